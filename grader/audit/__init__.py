@@ -1,0 +1,1 @@
+"""Measure the grader's own power on a lab."""

@@ -1,0 +1,1 @@
+"""A class at once: from a platform's download to grades and feedback."""

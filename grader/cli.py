@@ -1,0 +1,195 @@
+"""The `grade` command. Each subcommand imports what it needs, since imports are most of a short run's time."""
+
+import io
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from grader.errors import GraderError
+
+if TYPE_CHECKING:
+    from grader.classroom.assignment import Assignment
+
+FILE = click.Path(path_type=Path, readable=False)
+lab_option = click.option("--lab", "labs", multiple=True, metavar="NAME", help="A lab's name or file. Repeatable.")
+assignment_option = click.option("--assignment", type=FILE, metavar="TOML", help="Labs, points, limits and lateness.")
+
+
+class Grade(click.Group):
+    """`grade FILE` is short for `grade run FILE`, and our own errors end in one line and exit code 2."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args and args[0] not in (*self.commands, "-h", "--help", "--version"):
+            args = ["run", *args]
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors="replace")
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            say(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
+        except GraderError as error:
+            say(str(error))
+        ctx.exit(2)
+
+
+def say(message: str) -> None:
+    from grader.report.results import printable
+
+    click.echo(printable(message), err=True)
+
+
+@click.group(cls=Grade, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="rl-grader")
+def cli() -> None:
+    """Grade reinforcement-learning labs, and say which mistake was made.
+
+    \b
+    grade NOTEBOOK                   one notebook or script
+    grade FOLDER_OR_ZIP --out DIR    a class (options: grade run --help)
+    """
+
+
+@cli.command()
+@click.argument("path", type=FILE)
+@lab_option
+@assignment_option
+@click.option("--json", "as_json", is_flag=True, help="One file: print the report as JSON.")
+@click.option("--html", type=FILE, metavar="OUT", help="One file: also write a feedback page.")
+@click.option("--out", type=FILE, metavar="DIR", help="A class: where the results go.")
+@click.option(
+    "--jobs", type=click.IntRange(1, 512), metavar="N", help="A class: processes to use [default: all cores]."
+)
+@click.option("--gradebook", type=FILE, metavar="CSV", help="A class: a Canvas export or Moodle worksheet to fill in.")
+@click.option("--column", metavar="TITLE", help="A class: the gradebook's column, if that is not plain.")
+@click.option("--scheduler", metavar="ADDRESS", help="A class: grade on this Dask cluster.")
+@click.option("--unconfined", is_flag=True, help="A class: grade even where students' code cannot be confined.")
+def run(
+    path: Path, labs: tuple[str, ...], assignment: Path | None, as_json: bool, html: Path | None, **options: Any
+) -> None:
+    """Grade a file, or a folder or zip of submissions. This is the default command."""
+    from grader.classroom.assignment import load_assignment
+
+    if not options["out"] and (path.is_dir() or path.suffix.lower() == ".zip"):
+        raise GraderError(f"{path} looks like a class. Say where its results should go, with --out DIR.")
+    if options["out"] and (as_json or html):
+        raise GraderError("--json and --html are for one file. A class gets results.jsonl and feedback/ in --out.")
+    if stray := [] if options["out"] else [name for name, value in options.items() if value]:
+        raise GraderError(f"--{stray[0]} is for grading a class, with --out DIR.")
+    plan = load_assignment(assignment, labs)
+    if options["out"]:
+        from grader.classroom.batch import Options, grade_class
+
+        grade_class(path, plan, Options(**options), say)
+    else:
+        sys.exit(_grade_one(path, plan, as_json, html))
+
+
+def _grade_one(path: Path, assignment: "Assignment", as_json: bool, html: Path | None) -> int:
+    from grader.grading import grade_file
+
+    report = grade_file(path, assignment.settings())
+    if html:
+        from grader.files import write_atomically
+        from grader.report.html import is_ours, page
+
+        if html.exists() and not is_ours(html.read_bytes()):
+            raise GraderError(f"{html} exists and is not a feedback page. Choose another name.")
+        write_atomically(html, page(report).encode())
+    if as_json:
+        click.echo(report.to_json())
+    elif report.status == "graded":
+        from grader.report.terminal import print_report
+
+        print_report(report)
+    else:
+        say(f"{path}: {report.message}")
+    return 2 if report.status != "graded" else 0 if report.passed else 1
+
+
+@cli.command()
+@click.argument("lab")
+@click.argument("path", type=FILE, required=False)
+def new(lab: str, path: Path | None) -> None:
+    """Write a lab's starter notebook, as LAB.ipynb unless PATH says otherwise."""
+    from importlib.resources import files
+
+    from grader.catalogue import resolve
+
+    (ref,) = resolve([lab])
+    if ref.source:
+        raise GraderError("Only the built-in labs have starter notebooks.")
+    name = f"{ref.name}.ipynb"
+    path = path / name if path and path.is_dir() else path or Path(name)
+    starter = files("grader.templates").joinpath(name).read_bytes()
+    try:
+        with path.open("xb") as notebook:
+            notebook.write(starter)
+    except FileExistsError:
+        raise GraderError(
+            f"{path} exists, and is left as it is. For a fresh copy: grade new {lab} OTHER.ipynb"
+        ) from None
+    click.echo(f"Wrote {path}. Open it in Jupyter, and check your work there or with: grade {path}")
+
+
+@cli.command()
+def labs() -> None:
+    """List the labs."""
+    from grader.catalogue import built_in, load
+
+    for lab in map(load, built_in()):
+        methods = ", ".join(exercise.name for exercise in lab.exercises if exercise.name != lab.definition)
+        click.echo(f"{lab.name:16}{lab.title}\n{'':16}{lab.definition}{methods and ': ' + methods}")
+
+
+@cli.command()
+@click.argument("mistake", required=False)
+@lab_option
+def explain(mistake: str | None, labs: tuple[str, ...]) -> None:
+    """Explain a mistake with a worked example, or list them all."""
+    from grader.catalogue import built_in, resolve
+    from grader.explain import explanation, listing
+    from grader.report.terminal import show_in_terminal
+
+    refs = resolve(labs) or built_in()
+    show_in_terminal(explanation(mistake, refs) if mistake else listing(refs))
+
+
+@cli.command()
+@click.argument("lab", required=False)
+@click.argument("solution", type=FILE, required=False)
+@click.option("--lab", "option", metavar="NAME", hidden=True)
+@click.option("--verbose", "-v", is_flag=True, help="Also list the mutants that pass or go unexplained.")
+def audit(lab: str | None, solution: Path | None, option: str | None, verbose: bool) -> None:
+    """Measure the grader on LAB, by mutating and rewriting a right SOLUTION [default: reference/LAB.py]."""
+    from grader.audit.run import audit_lab
+    from grader.catalogue import built_in, resolve
+
+    if option:
+        lab, solution = option, Path(lab) if lab else None
+    audits = (audit_lab(ref, solution) for ref in (resolve([lab]) if lab else built_in()))
+    clean = True
+    for each in audits:
+        click.echo(each.summary(verbose))
+        clean &= each.clean
+    sys.exit(not clean)
+
+
+@cli.command()
+@lab_option
+@assignment_option
+@click.option("--out", type=FILE, default="autograder.zip", show_default=True, metavar="ZIP")
+def gradescope(labs: tuple[str, ...], assignment: Path | None, out: Path) -> None:
+    """Write the autograder zip for Gradescope."""
+    from grader.classroom.assignment import load_assignment
+    from grader.classroom.gradescope import write_zip
+
+    write_zip(load_assignment(assignment, labs), out)
+    click.echo(f"Wrote {out}. Upload it under Configure Autograder.")

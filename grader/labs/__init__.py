@@ -1,0 +1,1 @@
+"""The labs, a module each. Workers import `drivers` from here, so this file must import no rule."""

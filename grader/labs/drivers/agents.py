@@ -1,0 +1,154 @@
+"""Drive a tabular agent through a script of calls, noting its state after each."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+
+if TYPE_CHECKING:
+    from grader.sandbox.subject import Subject
+
+Table = list[list[float]]  # a row a state; a table of state values has one column
+
+
+class Snapshot(Struct, array_like=True):
+    table: Table
+    action: int | str | None = None  # what the call returned, in words if it is no whole number
+    memory: list[int | str | None] = []
+    more: dict[str, Table] = {}
+
+
+class Agent(Struct, frozen=True):
+    """An agent's interface: the attribute that holds its table, and those that hold the last state and action."""
+
+    table: str
+    memory: tuple[str, ...]
+
+    def __call__(self, subject: "Subject", case: dict[str, Any]) -> list[Snapshot]:
+        agent, table = self.build(subject, case)
+        snapshots = [self.snapshot(subject, agent, table, case, None)]
+        for method, *arguments in case["moves"]:
+            returned = self.move(subject, agent, method, arguments)
+            snapshots.append(self.snapshot(subject, agent, table, case, returned))
+        return snapshots
+
+    def final_table(self, subject: "Subject", case: dict[str, Any]) -> Table:
+        agent, table = self.build(subject, case)
+        for method, *arguments in case["moves"]:
+            subject.method(agent, method, *arguments)
+        return read(subject, getattr(agent, table), case["table"])
+
+    def sample_actions(self, subject: "Subject", case: dict[str, Any]) -> list[dict[int | str | None, int]]:
+        """Go to and fro between states 0 and 1, keeping the table as it was, and count the actions chosen in each."""
+        import numpy as np
+
+        agent, table = self.build(subject, case)
+        original = np.array(case["table"])
+        counts: list[dict[int | str | None, int]] = [{}, {}]
+        self.move(subject, agent, "agent_start", [1])
+        reward = [] if subject.exercise == "agent_start" else [0.0]
+        for state in (0, 1) * case["draws"]:
+            fill(subject, getattr(agent, table), original)
+            action = plain(subject.method(agent, subject.exercise, *reward, state))
+            counts[state][action] = counts[state].get(action, 0) + 1
+        return counts
+
+    def build(self, subject: "Subject", case: dict[str, Any]) -> tuple[Any, str]:
+        """An initialised agent that holds the case's table, and the name of that table."""
+        import numpy as np
+
+        agent = subject.instance()
+        info = {key: np.array(value) if isinstance(value, list) else value for key, value in case["info"].items()}
+        subject.supplied.get("agent_info", {}).update(info)
+        try:
+            subject.method(agent, "agent_init", info)
+        except Exception as error:
+            if not subject.is_unwritten(error):
+                raise
+            vars(agent).update(self.attributes(info))
+        name = self.table
+        if not hasattr(agent, name):
+            tables = [key for key, value in vars(agent).items() if isinstance(value, np.ndarray) and not value.any()]
+            if len(tables) != 1:
+                subject.breach("table-not-found", f"After `agent_init` the agent has no `{self.table}`.")
+            name = tables[0]
+        fill(subject, getattr(agent, name), case["table"])
+        return agent, name
+
+    def attributes(self, info: dict[str, Any]) -> dict[str, Any]:
+        """What `agent_init` would have set, for an agent that has none."""
+        import numpy as np
+
+        shape = len(info["policy"]) if "policy" in info else (info["num_states"], info["num_actions"])
+        return {**info, self.table: np.zeros(shape), "rand_generator": np.random.RandomState(info.get("seed"))}
+
+    def move(self, subject: "Subject", agent: Any, method: str, arguments: list[Any]) -> Any:
+        """One call. A method that is only on the way to the graded one is stood in for if it does not work."""
+        if method == "agent_step" and method in subject.broken:
+            method, arguments = "agent_start", arguments[1:]
+        if method != "agent_start" or method == subject.exercise:
+            return subject.method(agent, method, *arguments)
+        try:
+            return subject.method(agent, method, *arguments)
+        except Exception as error:
+            if not subject.is_unwritten(error) and subject.exercise == "agent_step":
+                raise
+        return self.start_for(agent, arguments[0])
+
+    def start_for(self, agent: Any, state: int) -> int:
+        vars(agent).update(zip(self.memory, (state, 0), strict=False))
+        return 0
+
+    def snapshot(self, subject: "Subject", agent: Any, table: str, case: dict[str, Any], returned: Any) -> Snapshot:
+        memory = [plain(getattr(agent, name, None)) for name in self.memory]
+        return Snapshot(read(subject, getattr(agent, table), case["table"]), plain(returned), memory)
+
+
+def plain(value: Any) -> int | str | None:
+    """A state or an action as an int, however it is wrapped."""
+    if type(value) is not int and getattr(value, "size", 0) == 1:
+        value = value.item()
+    elif hasattr(value, "__index__"):
+        with suppress(TypeError):
+            value = value.__index__()
+    if isinstance(value, int) and abs(value) < 2**31:
+        return int(value)
+    return None if value is None else ascii(value)[:40]
+
+
+def fill(subject: "Subject", table: Any, rows: Any) -> None:
+    """Write into the student's own table, which keeps its type: an array, a list or a dict."""
+    shape = getattr(table, "shape", None)
+    if shape == (len(rows), len(rows[0])):
+        table[:] = rows
+    elif shape == (len(rows),) and len(rows[0]) == 1:
+        table[:, None][:] = rows
+    else:
+        try:
+            for state, row in enumerate(rows):
+                if len(row) == 1:
+                    table[state] = float(row[0])
+                for action, value in enumerate(row if len(row) > 1 else ()):
+                    table[state][action] = float(value)
+        except (LookupError, TypeError):
+            subject.breach(
+                "wrong-table-size", f"The agent's table has no room for all of this case's {len(rows)} states."
+            )
+
+
+def read(subject: "Subject", table: Any, like: Table) -> Table:
+    states, width = len(like), len(like[0])
+    shape = getattr(table, "shape", None)
+    if shape in ((states, width), (states,)) and table.dtype.kind in "fi" and table.size == states * width:
+        rows: Table = table.reshape(states, width).tolist()
+        return rows
+    try:
+        if width == 1:
+            return [[_number(table[state])] for state in range(states)]
+        return [[_number(table[state][action]) for action in range(width)] for state in range(states)]
+    except (LookupError, TypeError, ValueError):
+        subject.breach("table-replaced", "After this call the agent's table no longer holds a number for each entry.")
+
+
+def _number(value: Any) -> float:
+    return float("nan") if value is None else float(value.item() if hasattr(value, "item") else value)

@@ -1,0 +1,238 @@
+"""Trials for tabular agents: short episodes from a table that already holds values."""
+
+import math
+import random
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from grader.labs.drivers.agents import Agent, Snapshot, Table
+from grader.labs.kit import st
+from grader.labs.kit.lab import Draw, Kinds, Trial
+from grader.labs.kit.rule import Case, Facts
+from grader.report.results import show
+
+# No zeros and no two alike, so that every term of an update shows in its result.
+ROUND_VALUES = [2, 5, -4, 8, -3, 7, 12, -6, 9, -8, 15, -11, 4, -7, 6, -13, 11, -5, 14, -9]
+ROUND_REWARDS = [-1, 3, 10, -2]
+STEP_SIZES = [0.1, 0.25, 0.4]
+DISCOUNTS = [0.9, 0.5, 0.8]
+
+
+class Setup(NamedTuple):
+    """What is particular to one kind of agent."""
+
+    driver: Agent
+    # The keys of `agent_init`'s info, beyond step size and discount: (draw, states, actions, readable) → them.
+    info: Callable[[Draw, int, int, bool], dict[str, Any]]
+
+    @property
+    def by_action(self) -> bool:
+        return len(self.driver.memory) > 1
+
+
+def draw_table(draw: Draw, states: int, width: int, readable: bool, scale: float = 1) -> Table:
+    if readable:
+        numbers = draw(st.permutations(ROUND_VALUES))
+    else:
+        entries = st.integers(-999, 999).map(lambda whole: round(whole * scale / 50, 9))
+        numbers = draw(st.lists(entries, min_size=states * width, max_size=states * width))
+    rows = [[float(number) for number in numbers[state * width :][:width]] for state in range(states)]
+    if draw(st.booleans()):
+        rows = [[-abs(value) for value in row] for row in rows]
+    if width > 1 and draw(st.booleans()):  # ties for the best action
+        rows = [[max(row), *row[1:-1], max(row)] for row in rows]
+    return rows
+
+
+def draw_reward(draw: Draw, readable: bool, scale: float = 1) -> float:
+    if readable:
+        return int(draw(st.sampled_from(ROUND_REWARDS)))
+    fractions = st.integers(-999, 999).map(lambda whole: round(whole * scale / 70, 9))
+    reward: float = draw(st.one_of(fractions, st.sampled_from([-1, 0, 1, -100]) if scale >= 1 else fractions))
+    return reward
+
+
+class Episodes(Trial):
+    """Judges every call of `method` in a script of moves."""
+
+    method = ""
+    seen = list[Snapshot]
+    driver: Agent
+    random_cases = 3
+
+    def __init__(self, setup: Setup, name: str = "") -> None:
+        self.setup, self.driver, self.name = setup, setup.driver, name or self.method
+
+    def moves(self, draw: Draw, state: Any, reward: Callable[[], float], actions: int, readable: bool) -> list[Any]:
+        raise NotImplementedError
+
+    def draw(self, draw: Draw, readable: bool) -> Case:
+        states = draw(st.sampled_from([3, 4] if readable else [5, 2, 3, 8, 5, 48, 3, 61]))
+        actions = draw(st.sampled_from([3, 2, 4, 5] if readable else [3, 2, 4, 5, 6]))
+        scale = 1 if readable else draw(st.sampled_from([1, 1, 1, 1e-4, 500]))
+        hundredths = st.integers(2, 99).map(lambda whole: whole / 100)
+        info = {
+            "step_size": draw(st.sampled_from(STEP_SIZES) if readable else hundredths | st.sampled_from([0.5, 1.0])),
+            "discount": draw(st.sampled_from(DISCOUNTS) if readable else hundredths | st.sampled_from([0.99, 1.0])),
+            **self.setup.info(draw, states, actions, readable),
+        }
+        table = draw_table(draw, states, actions if self.setup.by_action else 1, readable, scale)
+        state = (
+            st.sampled_from([*range(1, states), 0]) if readable else st.integers(0, states - 1) | st.just(states - 1)
+        )
+        moves = self.moves(draw, state, lambda: draw_reward(draw, readable, scale), actions, readable)
+        return {"info": info, "table": table, "moves": moves}
+
+    def readable_kinds(self) -> Kinds:
+        return {
+            "plain": lambda case: self.moves_on(case) and len(case["moves"]) > 1,
+            "other rates": lambda case: self.moves_on(case) and self.varied(case),
+            "leaving state 0": lambda case: self.moves_on(case) and _visited(case)[0] == 0,
+        }
+
+    def corner_kinds(self) -> Kinds:
+        return {
+            "the cliff's size": lambda case: len(case["table"]) == 48 and 47 in _visited(case),
+            "a larger world": lambda case: max(_visited(case)) > 48 and self.sizes(case)["actions"] == 4,
+            "no discounting": lambda case: case["info"]["discount"] == 1 and {0, -100} <= self._rewards(case),
+            "whole steps": lambda case: case["info"]["step_size"] == 1 and any(0 in row for row in case["table"]),
+            "tiny numbers": lambda case: 0 < max(abs(value) for row in case["table"] for value in row) < 0.01,
+            "large numbers": lambda case: max(map(abs, self._rewards(case))) > 1000,
+        }
+
+    def moves_on(self, case: Case) -> bool:
+        return len(set(_visited(case))) == len(_visited(case))
+
+    def varied(self, case: Case) -> bool:
+        """Unlike the plainest case in its rates, its first reward and the signs of its values."""
+        rates = case["info"]["step_size"] != STEP_SIZES[0] and case["info"]["discount"] != DISCOUNTS[0]
+        reward = next(move[4 if move[0] == "update_model" else 1] for move in case["moves"] if move[0] != "agent_start")
+        return bool(rates and reward != ROUND_REWARDS[0] and max(map(max, case["table"])) < 0)
+
+    def _rewards(self, case: Case) -> set[float]:
+        return {move[1] for move in case["moves"] if move[0] == self.method}
+
+    def calls(self, case: Case, seen: list[Snapshot]) -> list[Facts]:
+        shape = [len(row) for row in case["table"]]
+        if any([*map(len, snapshot.table)] != shape for snapshot in seen):
+            raise ValueError("a table of the wrong shape")
+        calls, place, start, knows_memory = [], None, None, False
+        for index, ((method, *arguments), before, after) in enumerate(
+            zip(case["moves"], seen[:-1], seen[1:], strict=True)
+        ):
+            if method == self.method and (place or method not in ("agent_step", "agent_end")):
+                facts = self.facts(case, index, before, after)
+                if place:
+                    remembered = before.memory if knows_memory else None
+                    facts |= {"left": place[0], "left_action": place[1], "start": start, "remembered": remembered}
+                    facts["stale"] = knows_memory and remembered != [*place[: len(before.memory)]]
+                    facts["first"] = case["moves"][index - 1][0] == "agent_start"
+                calls.append(facts)
+            if not math.isfinite(sum(map(sum, after.table))):
+                break  # nothing that follows can be judged
+            if method in ("agent_start", "agent_step"):
+                action = after.action if self.setup.by_action else 0
+                place = (arguments[-1], action) if action in range(shape[0]) else None
+                if method == "agent_start" and place:
+                    start, knows_memory = place, after.memory == [*place[: len(self.driver.memory)]]
+        return calls
+
+    def facts(self, case: Case, index: int, before: Snapshot, after: Snapshot) -> Facts:
+        method, *arguments = case["moves"][index]
+        changes = {
+            (state, action): new
+            for state, (old_row, new_row) in enumerate(zip(before.table, after.table, strict=True))
+            if old_row != new_row
+            for action, new in enumerate(new_row)
+            if new != old_row[action]
+        }
+        reward = arguments[0] if method in ("agent_step", "agent_end") else 0
+        largest = max(abs(reward), max(map(max, before.table)), -min(map(min, before.table)))
+        return case["info"] | {
+            "case": case | {"moves": case["moves"][: index + 1]},
+            "name": self.driver.table,
+            "table": before.table,
+            "changes": changes,
+            "reward": reward,
+            "state": arguments[-1] if method == "agent_step" else None,
+            "action": after.action,
+            "more_before": before.more,
+            "more": after.more,
+            "tolerance": 5e-7 * largest,  # enough for a table of float32
+        }
+
+    def idle(self, case: Case) -> list[Snapshot]:
+        return [Snapshot(case["table"], index % 2) for index in range(len(case["moves"]) + 1)]
+
+    def describe(self, case: Case) -> str:
+        sizes = self.sizes(case)
+        rates = (f"{key} {show(value)}" for key, value in case["info"].items() if isinstance(value, float))
+        return ", ".join([f"{sizes['states']} states", f"{sizes['actions']} actions", *rates])
+
+    def sizes(self, case: Case) -> dict[str, int]:
+        return {"states": len(case["table"]), "actions": len(case["info"].get("policy", case["table"])[0])}
+
+    def probes(self, cases: list[Case]) -> list[Case]:
+        chance = random.Random(0)
+        small = [case for case in cases if 2 < len(case["table"]) < 9 and self.sizes(case)["actions"] > 2]
+        return [self.scrambled(chance, small[number % len(small)]) for number in range(24 if small else 0)]
+
+    def scrambled(self, chance: random.Random, case: Case) -> Case:
+        rates = {key: chance.uniform(0.15, 0.95) for key, value in case["info"].items() if isinstance(value, float)}
+        table = [[chance.uniform(-9, 9) for _ in row] for row in case["table"]]
+        moves = [move for _ in range(8) for move in self.probe_moves(chance, case)]
+        return case | {"info": case["info"] | rates, "table": table, "moves": moves}
+
+    def probe_moves(self, chance: random.Random, case: Case) -> list[Any]:
+        return []
+
+
+def _visited(case: Case) -> list[int]:
+    return [move[-1] for move in case["moves"] if move[0] in ("agent_start", "agent_step")]
+
+
+class Steps(Episodes):
+    method = "agent_step"
+
+    def moves(self, draw: Draw, state: Any, reward: Callable[[], float], actions: int, readable: bool) -> list[Any]:
+        moves: list[Any] = []
+        for _ in range(1 if readable else draw(st.integers(1, 2))):
+            moves.append(["agent_start", draw(state)])
+            length = draw(st.integers(1, 3) if readable else st.sampled_from([3, 2, 4, 5, 3, 24]))
+            moves += [["agent_step", reward(), draw(state)] for _ in range(length)]
+        return moves
+
+    def readable_kinds(self) -> Kinds:
+        kinds = {
+            "several steps": lambda case: self.moves_on(case) and len(_visited(case)) == 4 and _visited(case)[1] == 0,
+            "staying put": lambda case: not self.moves_on(case),
+        }
+        ties = {"ties": lambda case: self.moves_on(case) and all(row[0] == row[-1] for row in case["table"])}
+        return {**super().readable_kinds(), **kinds, **(ties if self.setup.by_action else {})}
+
+    def corner_kinds(self) -> Kinds:
+        return {**super().corner_kinds(), "a long episode": lambda case: len(case["moves"]) > 24 > len(case["table"])}
+
+    def probe_moves(self, chance: random.Random, case: Case) -> list[Any]:
+        left, state = chance.sample(range(len(case["table"])), 2)
+        return [["agent_start", left], ["agent_step", chance.uniform(-9, 9), state]]
+
+
+class Endings(Episodes):
+    method = "agent_end"
+    random_cases = 2
+    private_cases = 2
+
+    def moves(self, draw: Draw, state: Any, reward: Callable[[], float], actions: int, readable: bool) -> list[Any]:
+        moves: list[Any] = []
+        for _ in range(1 if readable else draw(st.integers(2, 4))):
+            moves.append(["agent_start", draw(state)])
+            moves += [["agent_step", reward(), draw(state)] for _ in range(draw(st.integers(0, 2)))]
+            moves.append(["agent_end", reward()])
+        return moves
+
+    def readable_kinds(self) -> Kinds:
+        return {**super().readable_kinds(), "after a step": lambda case: self.moves_on(case) and len(case["moves"]) > 2}
+
+    def probe_moves(self, chance: random.Random, case: Case) -> list[Any]:
+        return [["agent_start", chance.randrange(len(case["table"]))], ["agent_end", chance.uniform(-9, 9)]]

@@ -1,0 +1,1 @@
+"""Results, and their views: the terminal, JSON and HTML."""

@@ -1,0 +1,49 @@
+"""Reports as HTML that needs nothing from the network. Jinja escapes every value, so students' text stays text."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import jinja2
+from markupsafe import Markup
+
+from grader.report.results import Report, printable, show
+
+
+@cache
+def templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("pages")),
+        autoescape=True,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.filters |= {"show": show, "printable": printable, "code": _code}
+    return environment
+
+
+def _code(text: str) -> Markup:
+    """Set what stands between backticks as code."""
+    pieces = printable(text).split("`")
+    return Markup().join(
+        Markup("<code>%s</code>") % piece if index % 2 else piece for index, piece in enumerate(pieces)
+    )
+
+
+def is_ours(content: bytes) -> bool:
+    return b'<body class="rlg">' in content
+
+
+def fragment(report: Report) -> str:
+    """For a notebook's output. It takes its colours from the page around it."""
+    return templates().get_template("fragment.html").render(report=report)
+
+
+def page(report: Report, title: str = "", remarks: Sequence[str] = ()) -> str:
+    return (
+        templates()
+        .get_template("feedback.html")
+        .render(report=report, title=title or report.submission, remarks=remarks)
+    )

@@ -1,0 +1,105 @@
+"""A report in the terminal. Everything goes through `Text`, so nothing of a student's is read as markup."""
+
+import io
+from collections.abc import Iterator
+
+from rich.console import Console, Group, RenderableType
+from rich.padding import Padding
+from rich.text import Text
+
+from grader.report.results import Evidence, Example, ExerciseResult, Report, printable, show
+
+MARKS = {"passed": ("✓", "green"), "missing": ("–", "yellow")}
+
+
+def print_report(report: Report) -> None:
+    show_in_terminal(Group(*_report(report)))
+
+
+def show_in_terminal(renderable: RenderableType) -> None:
+    print(_rendered(renderable, Console()), end="")
+
+
+def plain_text(shown: Report | ExerciseResult) -> str:
+    lines = _report(shown) if isinstance(shown, Report) else _exercise(shown)
+    return _rendered(Group(*lines), Console(file=io.StringIO(), color_system=None, force_jupyter=False))
+
+
+def _rendered(renderable: RenderableType, console: Console) -> str:
+    console.width = min(console.width, 120) if console.is_terminal else 120
+    with console.capture() as capture:
+        console.print(renderable)
+    return "".join(line.rstrip() + "\n" for line in capture.get().splitlines())
+
+
+def indented(text: str, style: str = "", by: int = 2) -> Padding:
+    return Padding(Text(printable(text), style), (0, 0, 0, by), expand=False)
+
+
+def _report(report: Report) -> Iterator[RenderableType]:
+    if report.status != "graded":
+        yield indented(f"{report.submission}: {report.message}", by=0)
+        return
+    labs = list(dict.fromkeys(result.lab for result in report.exercises))
+    for lab in labs:
+        yield indented(f"{report.submission}: {lab}", "bold", by=0)
+        yield ""
+        for result in report.exercises:
+            if result.lab == lab:
+                yield from _exercise(result)
+        yield ""
+    yield from (indented(f"Note: {note}", "dim", by=0) for note in report.notes)
+    yield Text(f"Score {show(report.score)}/{show(report.max_score)}", "bold green" if report.passed else "bold")
+
+
+def _exercise(result: ExerciseResult) -> Iterator[RenderableType]:
+    mark, colour = MARKS.get(result.status, ("✗", "red"))
+    names = [mistake.id for mistake in result.mistakes] or ([] if result.status == "passed" else [result.status])
+    score = f"{show(result.score)}/{show(result.max_score)}"
+    yield Text.assemble(
+        (f"{mark} {result.name}", f"bold {colour}"), f"   {score}   ", (printable(", ".join(names)), "bold")
+    )
+    if result.message and not any(result.message == mistake.what for mistake in result.mistakes):
+        yield indented(result.message)
+    for mistake in result.mistakes:
+        yield indented(f"{mistake.what} {mistake.hint}")
+    for evidence in result.evidence:
+        yield from _evidence(evidence)
+    if result.status == "failed" and len(result.parts) > 1:
+        yield ""
+        for part in result.parts:
+            yield indented(
+                f"{'✓' if part.score else '✗'} {show(part.score)}/{show(part.max_score)} {part.title}", "dim"
+            )
+    yield from (indented(note, "dim") for note in result.notes)
+    if result.evidence:
+        yield ""
+
+
+def _evidence(evidence: Evidence) -> Iterator[RenderableType]:
+    for formula in evidence.formulas:
+        yield ""
+        yield indented(f"Your code computes   {formula.yours}")
+        yield indented(f"It should compute    {formula.expected}")
+        yield indented(" ".join(formula.differences))
+    if evidence.example:
+        yield ""
+        yield from example_lines(evidence.example)
+    if line := evidence.line:
+        yield ""
+        yield indented(f"{line.where}, line {line.line} {line.role}:", "dim")
+        yield indented(line.source, "cyan", by=4)
+
+
+def example_lines(example: Example, last_column: str = "yours") -> Iterator[RenderableType]:
+    yield indented(example.story)
+    if example.rows:
+        table = [
+            ("", "before", "expected", last_column),
+            *((r.label, r.before, r.expected, r.yours) for r in example.rows),
+        ]
+        columns = [column for column in zip(*table, strict=True) if any(column[1:])]
+        padded = [[cell.ljust(max(map(len, column)) + 3) for cell in column] for column in columns]
+        for number, row in enumerate(zip(*padded, strict=True)):
+            yield indented("".join(row).rstrip(), "" if number else "dim")
+    yield from (indented(line) for line in example.working.splitlines())

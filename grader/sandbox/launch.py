@@ -1,0 +1,139 @@
+"""Start and end worker processes. Imports little, so that a worker can start while the grader is still loading."""
+
+import os
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import IO, NamedTuple
+
+from grader.errors import GraderError
+
+FORKING = sys.platform == "linux"
+_BOOTSTRAP = (
+    "import sys; sys.path[:] = sys.argv.pop(1).split('\\n'); import grader; del sys.path[-1]; "
+    "from grader.sandbox.server import main; main()"
+)
+_servers = threading.local()
+
+
+class Process(NamedTuple):
+    pid: int
+    requests: IO[bytes]
+    replies: IO[bytes]
+    scratch: str
+    end: Callable[[], int]  # kills it, clears up, and gives its exit status
+
+
+def launch(heavy: tuple[str, ...], drivers: Iterable[str]) -> Process:
+    """A fresh worker, with `heavy` packages such as torch and the drivers' modules already imported."""
+    if not FORKING:
+        return _spawn([*heavy, *drivers])
+    try:
+        return fork_server(heavy).fork(drivers)
+    except (OSError, ValueError) as error:
+        raise GraderError(f"The worker process could not be started: {error}") from error
+
+
+def confinement_gaps(heavy: tuple[str, ...] = ()) -> list[str]:
+    """Why students' code is not fully confined here; nothing if it is."""
+    return fork_server(heavy).greeting()[1:] if FORKING else ["only Linux can confine it"]
+
+
+def fork_server(heavy: tuple[str, ...] = ()) -> "ForkServer":
+    """This thread's fork server, started if need be."""
+    servers: dict[object, ForkServer] = vars(_servers).setdefault("running", {})
+    key = os.getpid(), heavy
+    if key not in servers or servers[key].process.poll() is not None:
+        servers[key] = ForkServer(heavy)
+    return servers[key]
+
+
+class ForkServer:
+    def __init__(self, heavy: tuple[str, ...]) -> None:
+        self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs:
+            self.process = _python(["fork", *heavy], stdin=theirs.fileno(), stdout=subprocess.DEVNULL)
+        self._greeting: list[str] = []
+
+    def greeting(self) -> list[str]:
+        """Its scratch folder, then the gaps in its confinement."""
+        self._greeting = self._greeting or self._control.recv(4096).decode().splitlines()
+        if not self._greeting:
+            raise GraderError("The worker process could not be started. Check that numpy imports in this Python.")
+        return self._greeting
+
+    def fork(self, drivers: Iterable[str]) -> Process:
+        scratch = self.greeting()[0]
+        ours, theirs = socket.socketpair()
+        with theirs:
+            socket.send_fds(self._control, [" ".join(["", *drivers, ""]).encode()], [theirs.fileno()])
+        pid = int(self._control.recv(32))
+        requests, replies = ours.makefile("wb"), ours.makefile("rb")
+
+        def end() -> int:
+            self._control.send(b".")
+            _close(requests, replies, ours)
+            return int(self._control.recv(32) or 0)
+
+        return Process(pid, requests, replies, scratch, end)
+
+
+def _spawn(modules: list[str]) -> Process:
+    import tempfile
+
+    scratch = tempfile.TemporaryDirectory(prefix="rl-grader-", ignore_cleanup_errors=True)
+    process = _python(["single", *modules], stdin=subprocess.PIPE, stdout=subprocess.PIPE, folder=scratch.name)
+    assert process.stdin and process.stdout
+    requests, replies = process.stdin, process.stdout
+
+    def end() -> int:
+        process.kill()
+        _close(requests, replies)
+        status = process.wait()
+        scratch.cleanup()
+        return status
+
+    return Process(process.pid, requests, replies, scratch.name, end)
+
+
+def _close(*streams: IO[bytes] | socket.socket) -> None:
+    for stream in streams:
+        with suppress(OSError):  # unsent data, and no one left to read it
+            stream.close()
+
+
+def _python(arguments: list[str], stdin: int, stdout: int, folder: str | None = None) -> "subprocess.Popen[bytes]":
+    passed_on = ("SYSTEMROOT", "LD_LIBRARY_PATH", "PYTHONHOME", "TMPDIR", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+    environment = {name: os.environ[name] for name in passed_on if name in os.environ}
+    environment |= {"PYTHONHASHSEED": "0", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PATH": os.defpath}
+    paths = [*_installation(), os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))]
+    # In a Windows virtual environment sys.executable is only a launcher, whose child the limits would miss.
+    python = getattr(sys, "_base_executable", sys.executable) if sys.platform == "win32" else sys.executable
+    command = [python, "-SBP", "-Xutf8", "-c", _BOOTSTRAP, "\n".join(paths), *arguments]
+    return subprocess.Popen(
+        command,
+        stdin=stdin,
+        stdout=stdout,
+        stderr=subprocess.DEVNULL,
+        env=environment,
+        cwd=folder,
+        start_new_session=True,
+    )
+
+
+def _installation() -> list[str]:
+    """The import paths that hold the standard library and installed packages, and not the user's own folders."""
+    standard = os.path.dirname(os.__file__), os.path.join(sys.base_prefix, "DLLs")
+    return [
+        path
+        for path in sys.path
+        if os.path.isabs(path)
+        and (path.startswith(standard) or path.endswith(("-packages", "lib-dynload")) or _holds_numpy(path))
+    ]
+
+
+def _holds_numpy(path: str) -> bool:
+    return os.path.isfile(os.path.join(path, "numpy", "__init__.py"))

@@ -1,0 +1,162 @@
+"""In the worker: the student's modules, built statement by statement, and what went wrong in them."""
+
+import builtins
+import difflib
+import marshal
+import sys
+import traceback
+from collections.abc import Iterable, Mapping, Sequence
+from types import FrameType, ModuleType
+from typing import Any, NoReturn
+
+import msgspec
+
+from grader.sandbox import messages
+from grader.sandbox.messages import MAIN, SYNTAX_ERROR, Failure, Load, Place, Step
+from grader.sandbox.stand_ins import INERT_PACKAGES, Absent, DebuggerCalled, Inert, InheritedFromAbsent
+
+MAX_MESSAGE_CHARACTERS = 300
+
+
+class Failed(Exception):
+    """Carries a failure that has already been put into words."""
+
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
+
+
+class StudentCode:
+    def __init__(self, load: Load) -> None:
+        self._steps = load.modules
+        self.files = {step.place.file for steps in load.modules.values() for step in steps}
+        self.supplied = {name: make() for name, make in load.supplied.items()}
+        self._helpers: dict[str, ModuleType] = {}
+        self._causes: dict[str, Failure] = {}  # why a name was left unbound
+        self._builtins = vars(builtins) | {
+            "__import__": self._import,
+            SYNTAX_ERROR: _raise_syntax_error,
+            "breakpoint": Inert().set_trace,
+            "display": Inert(),
+            "get_ipython": Inert(),
+            "input": lambda prompt="": "",
+            "exit": sys.exit,
+            "quit": sys.exit,
+        }
+        self.main = self._new_module(MAIN)
+
+    def run(self, step: Step, module: ModuleType) -> None:
+        namespace = vars(module)
+        if step.only_if_unbound and all(name in namespace for name in step.binds):
+            return
+        try:
+            exec(marshal.loads(step.code), namespace)
+        except MemoryError:
+            raise
+        except BaseException as error:
+            if step.imports and not isinstance(error, SystemExit):
+                namespace.update({name: Absent(error) for name in step.binds if name not in namespace})
+            else:
+                self.give_up(step, self.describe(error))
+        namespace.update(self.supplied)
+
+    def give_up(self, step: Step, failure: Failure) -> None:
+        self._causes.update(dict.fromkeys(step.binds, failure))
+
+    def lookup(self, name: str) -> Any:
+        if name in vars(self.main):
+            return vars(self.main)[name]
+        raise Failed(self._causes.get(name) or Failure(messages.UNDEFINED, f"`{name}` is not defined."))
+
+    def describe(self, error: BaseException) -> Failure:
+        """Put an exception into plain data, going back to its first cause where we know one."""
+        if isinstance(error, NameError) and error.name in self._causes:
+            return self._causes[error.name]
+        frames = list(traceback.walk_tb(error.__traceback__))
+        place = self.place(reversed(frames))
+        if isinstance(error, Failed):
+            return msgspec.structs.replace(error.failure, place=error.failure.place or place)
+        if isinstance(error, DebuggerCalled):
+            return Failure(messages.DEBUGGER, "the code stopped in a debugger", place)
+        if isinstance(error, SyntaxError) and error.filename in self.files:
+            return Failure("SyntaxError", error.msg, Place(error.filename, error.lineno or 0))
+        kind, message, name, near_name = type(error).__name__, _text(error), "", ""
+        if isinstance(error, NameError | AttributeError | ImportError) and isinstance(error.name, str):
+            name, near_name = error.name, _near_name(error, frames[-1][0])
+        if isinstance(error, InheritedFromAbsent):
+            kind = "AttributeError"
+            message += "" if near_name else f" (its base class could not be imported: {_text(error.__cause__)})"
+        return Failure(kind, message, place, name=name, near_name=near_name, caller=self.place(frames))
+
+    def place(self, frames: Iterable[tuple[FrameType, int]]) -> Place | None:
+        """The first of the frames that is the student's own."""
+        places = (Place(frame.f_code.co_filename, line or 0) for frame, line in frames)
+        return next((place for place in places if place.file in self.files), None)
+
+    def _new_module(self, name: str) -> ModuleType:
+        module = sys.modules[name] = ModuleType(name)
+        is_package = any(other.startswith(f"{name}.") for other in self._steps)
+        package = name if is_package else name.rpartition(".")[0]
+        vars(module).update(self.supplied, __builtins__=self._builtins, __file__=f"{name}.py", __package__=package)
+        return module
+
+    def _import(
+        self,
+        name: str,
+        globals: Mapping[str, Any] | None = None,
+        locals: Mapping[str, Any] | None = None,
+        fromlist: Sequence[str] | None = (),
+        level: int = 0,
+    ) -> object:
+        if level and globals:
+            name = f"{globals['__package__']}.{name}".strip(".")
+        top = name.partition(".")[0]
+        if top in INERT_PACKAGES:
+            return Inert()
+        if not any(module.partition(".")[0] == top for module in self._steps):
+            return builtins.__import__(name, globals, locals, fromlist or ())
+        for member in fromlist or ():
+            if f"{name}.{member}" in self._steps:
+                self._helper(f"{name}.{member}")
+        module = self._helper(name)
+        return module if fromlist else self._helper(top)
+
+    def _helper(self, name: str) -> ModuleType:
+        if name not in self._helpers:
+            parent, _, child = name.rpartition(".")
+            module = self._helpers[name] = self.main if name == MAIN else self._new_module(name)
+            if parent:
+                setattr(self._helper(parent), child, module)
+            for step in self._steps.get(name, []) if name != MAIN else []:
+                self.run(step, module)
+        return self._helpers[name]
+
+
+def _raise_syntax_error(message: str, file: str, line: int) -> NoReturn:
+    raise SyntaxError(message, (file, line, 0, ""))
+
+
+def _text(error: object) -> str:
+    try:
+        return str(error)[:MAX_MESSAGE_CHARACTERS].encode(errors="replace").decode()
+    except Exception:
+        return "(the error cannot be printed)"
+
+
+def _near_name(error: NameError | AttributeError | ImportError, frame: FrameType) -> str:
+    """What the student probably meant to write."""
+    variables, name = frame.f_locals, error.name or ""
+    if isinstance(error, ImportError):
+        return ""
+    if isinstance(error, NameError):
+        if hasattr(variables.get("self"), name):
+            return f"self.{name}"
+        return _closest(name, [*variables, *frame.f_globals, *dir(builtins)])
+    having_it = [other for other, value in variables.items() if hasattr(type(value), name)]
+    for variable, value in variables.items():  # `target.append` for `targets.append`
+        if value is error.obj and (twin := _closest(variable, having_it)):
+            return f"{twin}.{name}"
+    return _closest(name, dir(error.obj))
+
+
+def _closest(name: str, names: Iterable[str]) -> str:
+    return "".join(difflib.get_close_matches(name, [other for other in names if other != name], 1, 0.8))

@@ -1,0 +1,1 @@
+"""From a file to its cells, and from those to the statements that the exercises need."""

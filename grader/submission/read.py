@@ -1,0 +1,144 @@
+"""A file's bytes → its cells."""
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from grader.errors import Unreadable
+
+MAX_FILE_BYTES = 100_000_000
+MAX_CODE_CHARACTERS = 1_000_000
+MAX_CELLS = 5_000
+SUFFIXES = (".ipynb", ".ipynb.json", ".ipynb.txt", ".py", ".py.txt")
+
+
+class Cell(NamedTuple):
+    label: str  # "cell 7", or a script's file name
+    source: str
+    kind: str = "code"
+
+
+class Submission(NamedTuple):
+    name: str
+    cells: list[Cell]
+    # The student's own other files: a relative path such as "helpers.py" → its bytes, if there is one.
+    beside: Callable[[str], bytes | None] = lambda path: None
+
+
+class _SavedCell(msgspec.Struct):
+    cell_type: str | None = None
+    source: str | list[str] | None = None
+
+
+class _SavedNotebook(msgspec.Struct):
+    """Only these fields are decoded, so outputs and metadata cost next to nothing and cannot be invalid."""
+
+    cells: list[_SavedCell] | None = None
+    worksheets: list[Any] | None = None
+
+
+def open_submission(path: Path, name: str) -> Submission:
+    return Submission(name, read_cells(name, read_bytes(path)), files_beside(path))
+
+
+def files_beside(path: Path) -> Callable[[str], bytes | None]:
+    """For a file that is graded on its own, the Python files in its folder count as its author's."""
+
+    def beside(relative: str) -> bytes | None:
+        helper = path.parent / relative
+        return read_bytes(helper) if os.path.isfile(helper) and helper != path else None
+
+    return beside
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        if path.exists() and not path.is_file():
+            raise Unreadable("This is not a regular file.")
+        check_size(path.stat().st_size)
+        return path.read_bytes()
+    except OSError as error:
+        raise Unreadable(f"Cannot open the file: {error.strerror}.") from error
+
+
+def check_size(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise Unreadable(
+            f"The file is larger than the limit of {MAX_FILE_BYTES // 10**6} MB. Clear its outputs and save it again."
+        )
+
+
+def read_cells(name: str, data: bytes) -> list[Cell]:
+    text = _decode(data)
+    if not text or text.isspace():
+        raise Unreadable("The file is empty. Save your work and hand it in again.")
+    if re.match(r"\s*<(!doctype|html|head|meta|!--|\?xml)", text, re.IGNORECASE):
+        raise Unreadable("This is a saved web page, not a notebook. Download the .ipynb file itself (the raw file).")
+    is_notebook = ".ipynb" in name.lower() and not name.lower().endswith(".py")
+    if is_notebook or re.match(r'\s*\{\s*"(cells|metadata|nbformat\w*)"', text):
+        cells = _notebook_cells(text)
+    elif name.lower().endswith(SUFFIXES):
+        _refuse_conflict(text)
+        cells = [Cell(re.split(r"[/\\]", name)[-1], _tidy(text))]
+    else:
+        raise Unreadable("This is neither a notebook nor a Python file. Hand in an .ipynb or a .py file.")
+    if sum(len(cell.source) for cell in cells if cell.kind == "code") > MAX_CODE_CHARACTERS:
+        raise Unreadable(f"The file holds more than the limit of {MAX_CODE_CHARACTERS:,} characters of code.")
+    return cells
+
+
+def _decode(data: bytes) -> str:
+    if data.startswith((b"%PDF", b"PK\x03\x04")):
+        raise Unreadable("This is a PDF, an archive or an office document. Hand in the .ipynb or .py file itself.")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise Unreadable(
+            f"The file is not UTF-8 text: see byte {error.object[error.start]:#04x} on line {line}. Save it as UTF-8."
+        ) from error
+
+
+def _refuse_conflict(text: str) -> None:
+    if marker := re.search(r"^<{7} ", text, re.MULTILINE):
+        line = text.count("\n", 0, marker.start()) + 1
+        raise Unreadable(f"The file has merge conflict markers (line {line}). Resolve the conflict and save it again.")
+
+
+def _notebook_cells(text: str) -> list[Cell]:
+    try:
+        notebook = msgspec.json.decode(text, type=_SavedNotebook)
+    except RecursionError as error:
+        raise Unreadable("The notebook's JSON is nested far too deeply to be a notebook.") from error
+    except msgspec.ValidationError as error:
+        raise Unreadable(f"The file is JSON, but not a notebook: {error}.") from error
+    except msgspec.DecodeError as error:
+        _refuse_conflict(text)
+        raise Unreadable(f"The notebook is damaged or cut off ({error}). Save or download it again.") from error
+    saved = _upgrade(text) if notebook.worksheets else notebook.cells
+    if saved is None:
+        raise Unreadable("The file is JSON, but not a notebook: it has no cells.")
+    if len(saved) > MAX_CELLS:
+        raise Unreadable(f"The notebook has more than the limit of {MAX_CELLS:,} cells.")
+    return [
+        Cell(f"cell {number}", _tidy("".join(cell.source or "")), cell.cell_type or "code")
+        for number, cell in enumerate(saved, 1)
+    ]
+
+
+def _upgrade(text: str) -> list[_SavedCell]:
+    import nbformat  # slow to import, and only formats older than version 4 need it
+
+    try:
+        cells = nbformat.convert(nbformat.reader.reads(text), 4).cells
+        return [_SavedCell(cell.cell_type, cell.source) for cell in cells]
+    except Exception as error:
+        raise Unreadable("The notebook is in an old format and damaged. Open it in Jupyter and save it.") from error
+
+
+def _tidy(source: str) -> str:
+    return source.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

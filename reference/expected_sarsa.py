@@ -1,0 +1,38 @@
+"""Expected Sarsa."""
+
+import numpy as np
+
+
+class ExpectedSarsaAgent:
+    def agent_init(self, info):
+        self.num_states = info["num_states"]
+        self.num_actions = info["num_actions"]
+        self.epsilon = info["epsilon"]
+        self.step_size = info["step_size"]
+        self.discount = info["discount"]
+        self.rand_generator = np.random.RandomState(info.get("seed"))
+        self.q = np.zeros((self.num_states, self.num_actions))
+
+    def choose_action(self, state):
+        if self.rand_generator.rand() < self.epsilon:
+            return self.rand_generator.randint(self.num_actions)
+        return self.rand_generator.choice(np.flatnonzero(self.q[state] == self.q[state].max()))
+
+    def agent_start(self, state):
+        self.prev_state = state
+        self.prev_action = self.choose_action(state)
+        return self.prev_action
+
+    def agent_step(self, reward, state):
+        # Exploring takes any action alike. Otherwise the agent takes a best one, and all of those are worth the same.
+        expected = self.epsilon * self.q[state].mean() + (1 - self.epsilon) * self.q[state].max()
+        target = reward + self.discount * expected
+        error = target - self.q[self.prev_state, self.prev_action]
+        self.q[self.prev_state, self.prev_action] += self.step_size * error
+        self.prev_state = state
+        self.prev_action = self.choose_action(state)
+        return self.prev_action
+
+    def agent_end(self, reward):
+        error = reward - self.q[self.prev_state, self.prev_action]
+        self.q[self.prev_state, self.prev_action] += self.step_size * error

@@ -1,0 +1,1 @@
+"""The starter notebooks. In an installation this folder is `grader.templates`."""
