@@ -41,19 +41,23 @@ def private_cases(ref: LabRef, seed: int, times: int = 1) -> Cases:
     return _draw(ref, lambda trial: _random(trial, seed, trial.private_cases * times))
 
 
+def cases_file_name(ref: LabRef) -> str:
+    return f"{hashlib.sha256(ref.source.encode() + grader_digest()).hexdigest()[:32] if ref.source else ref.name}.json"
+
+
 def _home(ref: LabRef) -> Path:
-    if not ref.source:
-        return FOLDER / "cases" / f"{ref.name}.json"
+    shipped = FOLDER / "cases" / cases_file_name(ref)
+    if not ref.source or shipped.exists():
+        return shipped
     import platformdirs
 
-    digest = hashlib.sha256(ref.source.encode() + grader_digest()).hexdigest()
-    return platformdirs.user_cache_path("rl-grader") / f"{digest[:32]}.json"
+    return platformdirs.user_cache_path("rl-grader") / shipped.name
 
 
 @cache
 def grader_digest() -> bytes:
-    """Changes whenever the installed grader does."""
-    files = sorted(path for pattern in ("*.py", "*.json") for path in FOLDER.parent.rglob(pattern))
+    """Changes whenever the installed grader's code does."""
+    files = sorted(FOLDER.parent.rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).digest()
 
 

@@ -87,7 +87,7 @@ def run(
     if options["out"]:
         from grader.classroom.batch import Options, grade_class
 
-        grade_class(path, plan, Options(**options), say)
+        grade_class(path, plan, Options(assignment=assignment, **options), say)
     else:
         sys.exit(_grade_one(path, plan, as_json, html))
 

@@ -33,6 +33,19 @@ def definition_of(lab: Lab, outline: Outline) -> str | None:
     return BARE if _is_bare(lab, outline) else by_traits(outline, lab.traits, lab.methods, _taken())
 
 
+def graded_name(lab: Lab, outline: Outline) -> str:
+    found = definition_of(lab, outline)
+    return lab.definition if found is None else found
+
+
+def wanted_names(definition: str, outline: Outline) -> set[str]:
+    """Bare methods come with their fellows: the other functions that take `self`."""
+    if definition != BARE:
+        return {definition}
+    functions = [each.node for each in outline.bound.values() if isinstance(each.node, ast.FunctionDef)]
+    return {f.name for f in functions if f.name.startswith("agent_") or [a.arg for a in f.args.args[:1]] == ["self"]}
+
+
 def _by_name(lab: Lab, outline: Outline) -> str | None:
     return (
         lab.definition

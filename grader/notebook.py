@@ -17,10 +17,11 @@ import msgspec
 from grader.catalogue import LabRef, built_in, load, resolve
 from grader.detect import definition_of
 from grader.errors import GraderError
-from grader.grading import Settings, grade_file, grade_submission
+from grader.grading import grade_file, grade_submission
 from grader.report.html import fragment
 from grader.report.results import Report
 from grader.report.terminal import plain_text, print_report
+from grader.sitting import Settings
 from grader.submission.find import cells_defining
 from grader.submission.names import analyse
 from grader.submission.outline import Outline
@@ -53,7 +54,7 @@ def check(*work: object, lab: str | os.PathLike[str] | None = None) -> Report:
         print_report(report)
         return report
     _display(report)
-    return Shown(*msgspec.structs.astuple(report), shell.execution_count)
+    return Shown(**msgspec.structs.asdict(report), execution_count=shell.execution_count)
 
 
 def _shell() -> Any:

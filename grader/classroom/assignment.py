@@ -12,9 +12,9 @@ from msgspec import Meta, Struct
 
 from grader.catalogue import LabRef, built_in, load, resolve, suggestion
 from grader.errors import GraderError
-from grader.grading import Settings
-from grader.report.results import Feedback
+from grader.report.results import Feedback, show
 from grader.sandbox.messages import Limits
+from grader.sitting import Settings
 
 Amount = Annotated[float, Meta(ge=0, le=1e6)]
 Percent = Annotated[float, Meta(ge=0, le=100)]
@@ -52,6 +52,13 @@ class Mark(NamedTuple):
     penalty: float | None
     final: float | None
     note: str
+
+    def remarks(self, score: float | None) -> list[str]:
+        late = (
+            f"Handed in {show(self.days_late)} day(s) late, which costs {show(self.penalty)}." if self.penalty else ""
+        )
+        final = f"Final score: {show(self.final)}." if self.final != score else ""
+        return [remark for remark in (late, self.note, final) if remark]
 
 
 class Assignment(Struct):
@@ -141,6 +148,6 @@ def _hint(error: str) -> str:
     unknown = re.search(r"unknown field `(.*?)`(?: - at `\$\.(\w+))?", error)
     if not unknown:
         return ""
-    table: type[Struct] = {"limits": Limits, "late": Late, "students": Override}.get(unknown[2], Policy)
-    keys = table.__struct_fields__
+    table = {"limits": Limits, "late": Late, "students": Override}.get(unknown[2], Policy)
+    keys = [field.name for field in msgspec.structs.fields(table)]
     return suggestion(unknown[1], keys) or f" The keys there are {', '.join(keys)}."

@@ -1,7 +1,6 @@
 """Name mistakes on evidence only: a mistaken rule that agrees with every call, or a mistake's own tell-tale sign."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 from itertools import combinations
 from typing import NamedTuple
 
@@ -10,12 +9,17 @@ from grader.report.results import Finding
 
 # A mistaken rule may well not be computable on some call. Then it is not what the student's code did.
 NOT_COMPUTABLE = (ArithmeticError, LookupError, TypeError, ValueError)
+LAB_FAILURES = ("no-write-back", "wrong-state-nudged", "discount-in-terminal")
+_variants: dict[object, type[Rule]] = {}
 
 
 class Theory(NamedTuple):
     rule: type[Rule]  # the accepted reading that it departs from
     mistakes: tuple[Mistake, ...]
     constant: float | None
+
+    def view(self, facts: Facts) -> Rule:
+        return _view(variant(self.rule, *self.mistakes), facts, self.constant)
 
     def findings(self) -> list[Finding]:
         return [mistake.finding(self.constant) for mistake in self.mistakes]
@@ -28,20 +32,32 @@ class Diagnosis(NamedTuple):
     note: str | None = None
 
 
-@cache
 def variant(rule: type[Rule], *mistakes: Mistake, mistaken: bool = True) -> type[Rule]:
-    """The rule with the mistakes' pieces swapped in. A class a mistake, so that a piece can build on the one below."""
-    for mistake in mistakes:
-        rule = type(rule.__name__, (rule,), {**mistake.pieces, "mistaken": mistaken})
-    return rule
+    """The rule with the mistakes' pieces swapped in."""
+    key = rule, mistakes, mistaken
+    if key not in _variants:
+        pieces = {name: piece for mistake in mistakes for name, piece in mistake.pieces.items()}
+        _variants[key] = type(rule.__name__, (rule,), {**pieces, "mistaken": mistaken})
+    return _variants[key]
+
+
+def explanations(rules: Sequence[type[Rule]], mistakes: Sequence[Mistake], calls: list[Facts]) -> list[Theory]:
+    """The simplest theories that fit every call. It is quickest with the wrong calls first."""
+    theories = next(filter(None, (list(_theories(rules, group, calls)) for group in _by_simplicity(mistakes))), [])
+    if len({mistake.id for theory in theories for mistake in theory.mistakes}) < 2 or len(theories) < 2:
+        return theories
+    # A theory that allows several outcomes fits more easily, so it yields to one that allows fewer.
+    leeway = [sum(1 for facts in calls for _ in theory.view(facts).outcomes()) for theory in theories]
+    return [theory for theory, each in zip(theories, leeway, strict=True) if each == min(leeway)]
 
 
 def diagnose(rules: Sequence[type[Rule]], mistakes: Sequence[Mistake], calls: list[Facts], rerun: Rerun) -> Diagnosis:
-    """`calls` has the wrong ones first, since they rule out most theories at once."""
-    theories = next(filter(None, (list(_theories(rules, group, calls)) for group in _by_simplicity(mistakes))), [])
+    theories = explanations(rules, mistakes, calls)
     ids = [{mistake.id for mistake in theory.mistakes} for theory in theories]
     findings = [finding for finding in theories[0].findings() if all(finding.id in each for each in ids)] if ids else []
-    findings += signs(rules[0], mistakes, calls, rerun)
+    # Once the numbers are accounted for, only the three failures that every lab reports are still looked for.
+    unnamed = [each for each in mistakes if each.id not in {finding.id for finding in findings}]
+    findings += signs(rules[0], [each for each in unnamed if not theories or each.id in LAB_FAILURES], calls, rerun)
     findings = list({finding.id: finding for finding in reversed(findings)}.values())[::-1]
     named = {finding.id for finding in findings}
     doubts = sorted({" with ".join(sorted(each - named)) for each in ids})

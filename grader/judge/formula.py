@@ -19,6 +19,7 @@ Term = tuple[Powers, Powers]  # of the rates, and of the values
 Polynomial = dict[Term, float]
 HELD_OUT = 5  # every fifth probe
 SMALLEST_COEFFICIENT = 1e-4
+MOST_TERMS, MOST_TERMS_SHOWN = 40, 12
 
 
 def recover(probes: Sequence[Sample], graded: Sequence[Sample]) -> list[Formula]:
@@ -28,13 +29,15 @@ def recover(probes: Sequence[Sample], graded: Sequence[Sample]) -> list[Formula]
         own, others = (
             [each for each in group if (each.subject, each.when) == (subject, when)] for group in (probes, graded)
         )
-        yours = _polynomial(own, others)
-        expected = _polynomial([each._replace(yours=each.expected) for each in own], [])
+        expected = _polynomial([each._replace(yours=each.expected) for each in own], [], set())
+        yours = expected and _polynomial(own, others, core={name for _, values in expected for name, _ in values})
         if yours is None or expected is None:
             return []
         arrow, suffix = "←" if any(((), ((subject, 1),)) == term for term in expected) else "=", f" {when}".rstrip()
-        written = (f"{subject} {arrow} {_write(each)}{suffix and ',' + suffix}" for each in (yours, expected))
-        formulas.append(Formula(*written, differences=_differences(yours, expected)))
+        yours_written, expected_written = (
+            f"{subject} {arrow} {_write(each)}{suffix and ',' + suffix}" for each in (yours, expected)
+        )
+        formulas.append(Formula(yours_written, expected_written, _differences(yours, expected)))
     return formulas
 
 
@@ -42,59 +45,76 @@ def _close(sample: Sample, value: float) -> bool:
     return abs(sample.yours - value) <= 1e-5 * max(abs(sample.yours), *map(abs, sample.values.values()))
 
 
-def _polynomial(probes: Sequence[Sample], graded: Sequence[Sample]) -> Polynomial | None:
+def _polynomial(probes: Sequence[Sample], graded: Sequence[Sample], core: set[str]) -> Polynomial | None:
     import numpy as np  # only wrong answers that have no name get this far
 
-    fitted = [each for index, each in enumerate(probes) if index % HELD_OUT and math.isfinite(each.yours)]
-    unseen = [*probes[::HELD_OUT], *graded]
-    if not fitted:
+    tame = [each for each in probes if all(abs(number) < 1e4 for number in (each.yours, *each.values.values()))]
+    fitted, unseen = [each for index, each in enumerate(tame) if index % HELD_OUT], [*tame[::HELD_OUT], *graded]
+    if len(fitted) < MOST_TERMS + 5:
         return None
     names = [name for name in fitted[0].values if all(name in each.values for each in (*fitted, *unseen))]
     inputs = {name: np.array([each.rates[name] for each in fitted], float) for name in fitted[0].rates}
     inputs |= {name: np.array([each.values[name] for each in fitted], float) for name in names}
     results = np.array([each.yours for each in fitted])
     with np.errstate(all="ignore"):
-        for terms in _bases(list(fitted[0].rates), names):
-            polynomial = _least_squares(terms, inputs, results)
-            if polynomial is not None and all(_predicts(polynomial, each) for each in unseen):
+        for rates, values in _vocabularies(list(fitted[0].rates), names, core):
+            left, right = (
+                np.array([_evaluate((each, ()), inputs) + 0 * results for each in side]) for side in (rates, values)
+            )
+            weights = _fewest_terms((left[:, None] * right).reshape(-1, len(results)), results)
+            polynomial = {
+                (rates[index // len(values)], values[index % len(values)]): weight for index, weight in weights
+            }
+            if (weights or not results.any()) and all(_predicts(polynomial, each) for each in unseen):
                 return polynomial
     return None
 
 
-def _bases(rates: list[str], values: list[str]) -> Iterator[list[Term]]:
-    """The terms of an ordinary update; then those with one slip more: a rate squared or divided by, or an odd value."""
-    plain = [
-        tuple((rate, 1) for rate, used in zip(rates, uses, strict=True) if used)
-        for uses in product((0, 1), repeat=len(rates))
+def _vocabularies(rates: list[str], values: list[str], core: set[str]) -> Iterator[tuple[list[Powers], list[Powers]]]:
+    """What the terms of an ordinary update are made of. Then also of squares, quotients and products of two values."""
+    exponents = sorted(
+        product((0, 1, 2, -1), repeat=len(rates)), key=lambda powers: sum(p not in (0, 1) for p in powers)
+    )
+    of_rates = [
+        tuple((rate, power) for rate, power in zip(rates, powers, strict=True) if power) for powers in exponents
     ]
     linear: list[Powers] = [*(((value, 1),) for value in values), ()]
-    ordinary = list(product(plain, linear))
-    yield ordinary
-    for rate, power in product(rates, (2, -1)):
-        odd = [tuple((name, power if name == rate else 1) for name, _ in each) for each in plain if (rate, 1) in each]
-        yield [*ordinary, *product(odd, linear)]
-    for value in values:
-        yield [*ordinary, *product(plain, [((value, -1),)])]
-    for one, other in combinations_with_replacement(values, 2):
-        yield [*ordinary, *product(plain, [((one, 2),) if one == other else ((one, 1), (other, 1))])]
+    plain, one_odd = of_rates[: 2 ** len(rates)], of_rates[: 2 ** len(rates) * (1 + len(rates))]
+
+    def curved(names: list[str]) -> list[Powers]:
+        pairs = combinations_with_replacement(names, 2)
+        products: list[Powers] = [((one, 2),) if one == other else ((one, 1), (other, 1)) for one, other in pairs]
+        return [*(((name, 1),) for name in names), (), *(((name, -1),) for name in names), *products]
+
+    yield plain, linear
+    yield one_odd, linear
+    yield one_odd, curved([name for name in values if name in core])  # those that the right formula has
+    yield plain, curved(values)
 
 
-def _least_squares(terms: list[Term], inputs: dict[str, Any], results: "NDArray[Any]") -> Polynomial | None:
+def _fewest_terms(terms: "NDArray[Any]", results: "NDArray[Any]") -> list[tuple[int, float]]:
+    """Add the term that explains most of what is left, until nothing is. Then drop those that others made needless."""
     import numpy as np
 
-    design = np.column_stack([_evaluate(term, inputs) * np.ones(len(results)) for term in terms])
-    if len(terms) >= len(results) or not np.isfinite(design).all():
-        return None
-    # Where the probes cannot tell two terms apart, keep the one that comes first.
-    distinct = np.flatnonzero(np.abs(np.diag(np.linalg.qr(design, mode="r"))) > 1e-7)
-    weights = np.linalg.lstsq(design[:, distinct], results, rcond=None)[0]
-    kept = distinct[np.abs(weights) > SMALLEST_COEFFICIENT]
-    if len(kept) > 10:
-        return None
-    weights = np.linalg.lstsq(design[:, kept], results, rcond=None)[0]
-    if not np.allclose(design[:, kept] @ weights, results, rtol=1e-5, atol=1e-4):
-        return None
-    return {terms[index]: float(f"{weight:.6g}") for index, weight in zip(kept, weights, strict=True)}
+    terms[~np.isfinite(terms).all(axis=1)] = 0
+    rest, sizes = results.copy(), np.square(terms).sum(axis=1)
+    unexplained = sizes.copy()  # of each term, the part that the chosen ones do not span
+    chosen: list[int] = []
+    basis = np.empty((0, len(results)))
+    while np.abs(rest).max() > 1e-6 * np.abs(results).max():
+        gains = np.where(unexplained > 1e-9 * sizes, np.square(terms @ rest) / unexplained, 0)
+        if len(chosen) == MOST_TERMS or not gains.any():
+            return []
+        chosen.append(int(np.argmax(gains >= gains.max() * (1 - 1e-6))))  # of equals, the plainest
+        direction = terms[chosen[-1]] - basis.T @ (basis @ terms[chosen[-1]])
+        direction /= np.linalg.norm(direction)
+        basis, rest = np.vstack([basis, direction]), rest - direction * (direction @ rest)
+        unexplained -= np.square(terms @ direction)
+    for _ in range(2):
+        weights = np.linalg.lstsq(terms[chosen].T, results, rcond=None)[0] if chosen else []
+        found = sorted((index, float(f"{weight:.6g}")) for index, weight in zip(chosen, weights, strict=True))
+        chosen = [index for index, weight in found if abs(weight) > SMALLEST_COEFFICIENT]
+    return found if len(found) <= MOST_TERMS_SHOWN else []
 
 
 def _evaluate(term: Term, inputs: dict[str, Any]) -> Any:

@@ -1,8 +1,9 @@
 """The cliff-walking world (Sutton and Barto, 2018, example 6.6)."""
 
+from collections.abc import Callable
 from typing import Any
 
-from grader.labs.drivers.world import STAND_IN_WIDTH, run_world
+from grader.labs.drivers.world import CODED, ROW, run_world
 from grader.labs.kit import st
 from grader.labs.kit.lab import Check, Draw, Exercise, Kinds, Lab, Trial
 from grader.labs.kit.rule import Case, Entries, Facts, Mistake, Rule, Sample
@@ -16,18 +17,14 @@ class Numbering(Rule):
     width: int
     place: Place
     seen: dict[str, Any]
-    stood_in: bool
 
     def number(self, row: int, column: int) -> float:
-        return row * (STAND_IN_WIDTH if self.stood_in else self.width) + column
+        return row * self.width + column
 
     def expected(self) -> Entries:
         return {"state": self.number(*self.place)}
 
     def observed(self) -> Entries:
-        if self.stood_in and "state" in self.seen:  # code that numbers the state itself is right too
-            own = self.but(stood_in=False).expected().get("state")
-            return self.seen | ({"state": self.expected().get("state")} if self.seen["state"] == own else {})
         return self.seen
 
     def idle(self) -> bool:
@@ -133,6 +130,7 @@ NUMBERING = [
         number=lambda n, row, column: n.width * column + row,
     ),
     swapped.also("You number the states down the columns.", number=lambda n, row, column: n.height * column + row),
+    Mistake("nothing-returned", "You return nothing.", "Return the number.", number=lambda n, row, column: None),
     Mistake(
         "place-returned",
         "You return the place itself.",
@@ -141,14 +139,17 @@ NUMBERING = [
     ),
 ]
 
+
+def _never_moves(calls: list[Starting], rerun: object) -> bool:
+    worked_out = any(call.seen["state"] == call.returned() for call in calls if call.stands() != call.place)
+    return worked_out and all(call.seen["place"] == str(call.place) for call in calls)
+
+
 NO_WRITE_BACK = Mistake(
     "no-write-back",
     "You work out where the walker goes, but `agent_loc` stays as it was.",
     "Store the new place in `self.agent_loc`.",
-    evidence=lambda calls, rerun: (
-        all(call.seen["place"] == str(call.place) for call in calls)
-        and any(call.seen["state"] == call.returned() for call in calls if call.stands() != call.place)
-    ),
+    evidence=_never_moves,
 )
 PLACE_FOR_STATE = Mistake(
     "place-returned",
@@ -185,16 +186,27 @@ def _only_walls_wrong(calls: list[Stepping], rerun: object) -> bool:
     """Every wrong step either runs into a wall or is stopped by one that is not there."""
     wrong = [call for call in calls if not call.agrees() and call.seen["place"] != str(call.stands())]
     at_walls = all(str(call.place) in (str(call.reached()), call.seen["place"]) for call in wrong)
-    return bool(wrong) and at_walls and not _moved_wrongly(calls, rerun) and not NO_WRITE_BACK.evidence(calls, rerun)
+    return (
+        bool(wrong)
+        and at_walls
+        and not _moved_wrongly(calls, rerun)
+        and any(call.seen["place"] != str(call.place) for call in calls)
+    )
 
 
-def _wrong_only_in(key: str, where: Any) -> Any:
+def _wrong_only_in(key: str, where: Callable[[Stepping], bool]) -> Callable[[list[Stepping], object], bool]:
+    """The walker always arrives where it should, so the fault is in `key` itself."""
+
     def evidence(calls: list[Stepping], rerun: object) -> bool:
-        chosen = [call for call in calls if where(call)]
-        arrived = all(call.observed()["state"] == call.returned() for call in chosen)
-        return arrived and any(key in call.faults(call.expected()) for call in chosen)
+        arrives = all(call.seen["state"] == call.returned() for call in calls if not call.fell())
+        return arrives and any(key in call.faults(call.expected()) for call in calls if where(call))
 
     return evidence
+
+
+def _only_falls_wrong(calls: list[Stepping], rerun: object) -> bool:
+    misplaced = [call for call in calls if {"state", "place"} & {*call.faults(call.expected())}]
+    return bool(misplaced) and all(call.fell() and call.seen["reward"] == -100 for call in misplaced)
 
 
 DIRECTIONS = Mistake(
@@ -226,9 +238,7 @@ STEPPING = [
         "wrong-reward",
         "A move pays the wrong reward.",
         "Every move pays −1, the one onto the goal too. Only the cliff pays −100, in place of the −1.",
-        evidence=lambda calls, rerun: any(
-            _wrong_only_in("reward", where)(calls, rerun) for where in (Stepping.fell, lambda s: not s.fell())
-        ),
+        evidence=_wrong_only_in("reward", lambda s: not s.fell() or s.seen["state"] == s.returned()),
     ),
     Mistake(
         "cliff-ends-episode",
@@ -242,12 +252,14 @@ STEPPING = [
         "`terminal` is true on the goal, and nowhere else.",
         evidence=_wrong_only_in("terminal", lambda s: not s.fell()),
     ),
-    Mistake(
+    not_reset := Mistake(
         "cliff-does-not-reset",
-        "After a fall the walker stays on the cliff.",
-        "Put it back on `start_loc` before you number the state.",
-        stands=lambda s: s.reached(),
+        "After a fall the walker is not back on the start, or you return another state than the start.",
+        "Put it on `self.start_loc` before you number the state.",
+        evidence=_only_falls_wrong,
     ),
+    not_reset.also("After a fall the walker stays on the cliff.", stands=lambda s: s.reached()),
+    not_reset.also("After a fall the walker goes to row 3, whatever the grid's height.", start=lambda s: (3, 0)),
     Mistake(
         "cliff-ignored",
         "The walker crosses the cliff like any other square.",
@@ -273,7 +285,7 @@ class Grids(Trial):
     """Every square that a walker can stand on, with every action if `actions`; then a walk from the start."""
 
     driver = staticmethod(run_world)
-    seen = tuple[bool, list[dict[str, float | int | str | None]]]
+    seen = list[dict[str, float | int | str | None]]
     random_cases = private_cases = 1
 
     def __init__(self, name: str, actions: bool) -> None:
@@ -304,9 +316,13 @@ class Grids(Trial):
         }
 
     def calls(self, case: Case, seen: Any) -> list[Facts]:
-        shared = {"height": case["height"], "width": case["width"], "stood_in": seen[0]}
-        calls, walker = [], (case["height"] - 1, 0)
-        for index, ((place, action), result) in enumerate(zip(case["moves"], seen[1], strict=True)):
+        shared = {"height": case["height"], "width": case["width"]}
+        calls = []
+        walker: tuple[int, ...] = case["height"] - 1, 0  # empty once the walk has gone astray or ended
+        for index, ((place, action), result) in enumerate(zip(case["moves"], seen, strict=True)):
+            if isinstance(state := result.get("state"), int) and state >= CODED:
+                row, column = divmod(state - CODED, ROW)
+                result["state"] = (row - 1) * case["width"] + column - 1
             if place or walker:
                 own = case | {"moves": [[place, action]] if place else case["moves"][: index + 1]}
                 facts = {"case": own, "place": tuple(place or walker), "action": action, "seen": result}
@@ -316,7 +332,7 @@ class Grids(Trial):
         return calls
 
     def idle(self, case: Case) -> Any:
-        return False, [{}] * len(case["moves"])
+        return [{}] * len(case["moves"])
 
     def describe(self, case: Case) -> str:
         return f"a grid {case['height']} high and {case['width']} wide"

@@ -1,6 +1,6 @@
 """Dyna-Q: Q-learning that also replays a learnt model (Sutton and Barto, 2018, section 8.2)."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from grader.labs.drivers.agents import Table
@@ -47,8 +47,11 @@ class Remembering(Rule):
     def pair(self) -> Entry:
         return self.arguments[0], self.arguments[1]
 
-    def outcome(self) -> tuple[Any, Any]:
+    def experienced(self) -> tuple[Any, Any]:
         return self.arguments[2], self.arguments[3]
+
+    def outcome(self) -> tuple[Any, Any]:
+        return self.experienced()
 
     def others(self) -> Entries:
         return {}
@@ -82,7 +85,7 @@ class RememberingStep(Remembering):
     def pair(self) -> Entry:
         return self.left, self.left_action
 
-    def outcome(self) -> tuple[Any, Any]:
+    def experienced(self) -> tuple[Any, Any]:
         return END if self.state is None else self.state, self.reward
 
     def observed(self) -> Entries:
@@ -93,7 +96,7 @@ class RememberingStep(Remembering):
     def applies(self) -> bool:
         return not self.stale
 
-    story = QLearning.story  # type: ignore[assignment]
+    story = QLearning.story
     first, by_action = True, True
 
     def rates_in_words(self) -> str:
@@ -139,9 +142,9 @@ class Planning(QLearning):
     def is_settled(self, table: Table, pair: Entry) -> bool:
         return all(self.close(table[s][a], value) for (s, a), value in self.replay(table, pair).items())
 
-    def alone(self, **info: float) -> Case:
-        moves = [["set_model", self.left, self.left_action, END, self.reward], ["planning_step"]]
-        return super().alone(**info, planning_steps=1) | {"moves": moves}
+    def alone(self, table: Table, reward: float, **info: float) -> Case:
+        learn = ["set_model", self.left, self.left_action, END if self.state is None else self.state, reward]
+        return super().alone(table, reward, **info, planning_steps=1) | {"moves": [learn, ["planning_step"]]}
 
     def story(self) -> str:
         known = ", ".join(f"model[{s}][{a}] = {show(outcome)}" for (s, a), outcome in list(self.model.items())[:8])
@@ -225,7 +228,7 @@ SWAPPED_OUTCOME = Mistake(
     "model-outcome-swapped",
     "The model holds the reward first and the next state second.",
     "`model[state][action]` is `(next state, reward)`.",
-    outcome=lambda m: super(type(m), m).outcome()[::-1],
+    outcome=lambda m: m.experienced()[::-1],
 )
 WRONG_PAIR = Mistake(
     "model-wrong-pair",
@@ -238,6 +241,29 @@ WRONG_PAIR = Mistake(
         for call in calls
     ),
 )
+
+
+def _stores_wrong(part: int) -> Callable[[list[Remembering], object], bool]:
+    return lambda calls, rerun: any(
+        (stored := call.observed().get(call.pair()))
+        and stored[part] != call.outcome()[part]
+        and stored[1 - part] == call.outcome()[1 - part]
+        for call in calls
+    )
+
+
+WRONG_NEXT_STATE = Mistake(
+    "model-wrong-next-state",
+    "The next state in the model is not the one that was reached.",
+    SWAPPED_OUTCOME.hint,
+    evidence=_stores_wrong(0),
+)
+WRONG_REWARD = Mistake(
+    "model-wrong-reward",
+    "The reward in the model is not the one that was paid.",
+    "The model keeps the reward as the world paid it, not a target or a bonus.",
+    evidence=_stores_wrong(1),
+)
 MODEL_MISTAKES = [
     Mistake(
         NO_WRITE_BACK.id,
@@ -247,6 +273,8 @@ MODEL_MISTAKES = [
     ),
     SWAPPED_OUTCOME,
     WRONG_PAIR,
+    WRONG_NEXT_STATE,
+    WRONG_REWARD,
     Mistake(
         "model-forgets-actions",
         "Learning about one action wipes what the model knew about the state's other actions.",
@@ -268,9 +296,10 @@ MODEL_MISTAKES = [
         ),
     ),
 ]
-STEP_MODEL_MISTAKES = [MODEL_NOT_UPDATED, SWAPPED_OUTCOME, WRONG_PAIR]
+TELLING_MISTAKES = [MODEL_NOT_UPDATED, SWAPPED_OUTCOME, WRONG_PAIR, WRONG_REWARD]
+STEP_MODEL_MISTAKES = [*TELLING_MISTAKES, WRONG_NEXT_STATE]
 END_MODEL_MISTAKES = [
-    *STEP_MODEL_MISTAKES,
+    *TELLING_MISTAKES,
     Mistake(
         "end-not-marked",
         "The model does not record that the episode ended, so planning will bootstrap past the end.",
@@ -295,6 +324,19 @@ PLANNING_MISTAKES = [
         "Planning changed the value of a state that the model has never seen left.",
         "Update the state and action that you drew from the model, not the state they lead to or the last real one.",
         evidence=lambda calls, rerun: any({s for s, _ in call.changes} - {s for s, _ in call.model} for call in calls),
+    ),
+    Mistake(
+        "wrong-action-nudged",
+        "Planning changed the value of an action that the model does not hold for that state.",
+        "Update the very action that you drew from the model.",
+        evidence=lambda calls, rerun: (
+            any(
+                pair not in call.model and pair[0] in {s for s, _ in call.model}
+                for call in calls
+                for pair in call.changes
+            )
+            and not any({s for s, _ in call.changes} - {s for s, _ in call.model} for call in calls)
+        ),
     ),
     Mistake(
         "ending-not-replayed",

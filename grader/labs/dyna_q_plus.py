@@ -16,7 +16,7 @@ from grader.labs.dyna_q import (
 from grader.labs.kit import st
 from grader.labs.kit.episodes import Setup
 from grader.labs.kit.lab import Check, Draw, Lab, Trial
-from grader.labs.kit.rule import Entries, Mistake, Rule
+from grader.labs.kit.rule import Entries, Mistake, Rerun, Rule
 from grader.labs.kit.update import Entry
 from grader.report.results import show
 
@@ -144,6 +144,13 @@ UNTRIED_MISTAKES = [
         untried=lambda m: range(4),
     ),
 ]
+
+
+def _right_without_bonus(calls: list[PlanningWithBonus], rerun: Rerun) -> bool:
+    cases = [call.case | {"info": call.case["info"] | {"kappa": 0.0}} for call in calls if not call.agrees()]
+    return all((run := rerun(case)) and all(call.agrees() for call in run) for case in cases)
+
+
 BONUS = Mistake(
     "wrong-bonus",
     "Your bonus is κ × τ.",
@@ -153,6 +160,12 @@ BONUS = Mistake(
 BONUS_MISTAKES = [
     Mistake("no-bonus", "Planned rewards get no bonus, so this is plain Dyna-Q.", BONUS.hint, bonus=lambda p: 0),
     BONUS,
+    Mistake(
+        BONUS.id,
+        "Your planning is right when κ is 0, so the slip is in the bonus.",
+        BONUS.hint,
+        evidence=_right_without_bonus,
+    ),
     BONUS.also("Your bonus is √(κ × τ).", bonus=lambda p: math.sqrt(p.kappa * p.age())),
     BONUS.also("You subtract the bonus.", bonus=lambda p: -p.kappa * math.sqrt(p.age())),
     BONUS.also(
@@ -175,7 +188,18 @@ NOT_RESET = Mistake(
 AGEING_MISTAKES = [
     NOT_RESET,
     NOT_RESET.also("You zero the pair before ageing all, so it ends at 1.", fresh=lambda t: 1),
-    Mistake("tau-not-aged", "The untried pairs do not get older.", NOT_RESET.hint, aged=lambda t, age: age),
+    Mistake(
+        "tau-not-aged",
+        "The other pairs do not each get one step older.",
+        NOT_RESET.hint,
+        evidence=lambda calls, rerun: any(
+            age not in (0, call.before(pair) + 1)
+            for call in calls
+            for pair, age in call.observed().items()
+            if pair != call.taken()
+        ),
+        aged=lambda t, age: age,
+    ),
     Mistake(
         "tau-wrong-pair",
         "You zero the age of another pair than the one just taken.",

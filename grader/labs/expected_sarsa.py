@@ -92,6 +92,12 @@ MISTAKES = [
         },
     ),
     Mistake(
+        "policy-of-wrong-state",
+        "You weight the next state's values by the policy of the state you left.",
+        "The greedy actions are those with the highest value in the state you landed on.",
+        greedy_shares=lambda u, values: ExpectedSarsa.greedy_shares(u, u.table[u.left]),
+    ),
+    Mistake(
         "q-learning-target",
         "You bootstrap from the best value alone. That is Q-learning.",
         "Average over all actions, each weighted by its chance under the ε-greedy policy.",

@@ -48,7 +48,7 @@ class Targets(Rule):
         return series[:-1]
 
     def order(self, steps: Sequence[Step]) -> Iterable[Step]:
-        return reversed(steps)
+        return steps[::-1]
 
     def fold(self, reward: float, later: float) -> float:
         return reward + self.gamma() * later
@@ -78,8 +78,15 @@ class Targets(Rule):
     def kept(self) -> list[Series]:
         return self.batch
 
+    def kept_inputs(self) -> list[Series]:
+        return self.kept()
+
+    def kept_targets(self) -> list[Series]:
+        return self.kept()
+
     def expected(self) -> Entries:
-        return _entries([features(self.trained(each)) for each in self.kept()], [*map(self.target, self.kept())])
+        inputs = [features(self.trained(series)) for series in self.kept_inputs()]
+        return _entries(inputs, [self.target(series) for series in self.kept_targets()])
 
     def observed(self) -> Entries:
         return _entries(self.inputs, self.targets)
@@ -142,7 +149,11 @@ class Targets(Rule):
     def _values_in(self, series: Series) -> dict[str, float]:
         first, middle, last = (self.q[step.state] for step in series)
         maxima = {"max Q(s₂,·)": max(last), "max Q(s₁,·)": max(middle), "max Q(s₀,·)": max(first)}
-        return maxima | {"Q(s₀,a₀)": first[series[0].action], "Q(s₂,a₂)": last[series[2].action]}
+        return maxima | {
+            "Q(s₀,a₀)": first[series[0].action],
+            "Q(s₂,a₂)": last[series[2].action],
+            "a₀": series[0].action,
+        }
 
 
 def _entries(inputs: list[list[float]], targets: list[list[float]]) -> Entries:
@@ -190,7 +201,7 @@ def _done_depends_on_last_values(calls: list[Targets], rerun: Rerun) -> bool:
 
 WRONG_STATE = Mistake(
     "wrong-state-nudged",
-    "You train the last state of the series. The return belongs to the first.",
+    "You train the last state of the series.",
     "The rewards followed the first action in the first state. Use `series[0].state`, and that state's row of values.",
     evidence=_last_state_trained,
     trained=lambda t, series: series[-1].state,
@@ -322,6 +333,18 @@ MISTAKES = [
         "The value of the last state is discounted ten times, whatever the length of the series.",
         bootstrap=lambda t, series: t.best(t.looks_at(series)) * t.gamma() ** (11 - len(series)),
     ),
+    BOOTSTRAP_DISCOUNT.also(
+        "The value that the return starts from is discounted once, however far ahead it lies.",
+        tail=lambda t, series: Targets.tail(t, series) / t.gamma() ** (len(series) - 2),
+    ),
+    BOOTSTRAP_DISCOUNT.also(
+        "The value that the return starts from is discounted ten times, whatever the length of the series.",
+        tail=lambda t, series: Targets.tail(t, series) * t.gamma() ** (11 - len(series)),
+    ),
+    BOOTSTRAP_DISCOUNT.also(
+        "The value that the return starts from is not discounted at all.",
+        tail=lambda t, series: Targets.tail(t, series) / t.gamma() ** (len(series) - 1),
+    ),
     Mistake(
         "folded-forwards",
         "You fold the rewards from first to last, so the earliest is discounted most.",
@@ -375,6 +398,7 @@ MISTAKES = [
     ),
     WRONG_ACTION,
     WRONG_ACTION.also("The return always goes to action 0.", taken=lambda t, series: 0),
+    WRONG_ACTION.also("The return always goes to the last entry of the row.", taken=lambda t, series: -1),
     WRONG_ACTION.also(
         "The return goes to the action with the highest value.",
         taken=lambda t, series: t.row(series).index(max(t.row(series))),
@@ -386,6 +410,17 @@ MISTAKES = [
     ),
     INDENTATION,
     INDENTATION.also("Only the last series of the batch comes back.", kept=lambda t: t.batch[-1:]),
+    INDENTATION.also("Only the last series' input comes back.", kept_inputs=lambda t: t.batch[-1:]),
+    INDENTATION.also("Only the last series' target comes back.", kept_targets=lambda t: t.batch[-1:]),
+    Mistake(
+        "wrong-shape",
+        "What you return is not a state and a row of action values for each series.",
+        "Append one input and one target for each series, and return `inputs, targets` in that order.",
+        evidence=lambda calls, rerun: any(
+            [*map(len, call.inputs + call.targets)] != [3] * len(call.batch) + [len(call.q[0])] * len(call.batch)
+            for call in calls
+        ),
+    ),
     INDENTATION.also(
         "A row comes back for each step, not for each series.",
         kept=lambda t: [series for series in t.batch for _ in series[1:]],
@@ -468,7 +503,9 @@ class Batches(Trial):
 
     def calls(self, case: Case, seen: Any) -> list[Facts]:
         batch = [[Step(*step) for step in series] for series in case["batch"]]
-        largest = max(sum(abs(step.reward) for step in series) for series in batch) + max(map(abs, sum(case["q"], [])))
+        largest = max(sum(abs(step.reward) for step in series) for series in batch) + max(
+            abs(v) for row in case["q"] for v in row
+        )
         facts = {"case": case, "q": case["q"], "batch": batch, "inputs": seen[0], "targets": seen[1]}
         return [facts | {"tolerance": 2e-6 * largest}]  # the sums are made in float32
 
@@ -490,7 +527,7 @@ class Batches(Trial):
             return [[state, chance.randrange(4), chance.uniform(-9, 9), done and k == 2] for k, state in states]
 
         q = [[chance.uniform(-9, 9) for _ in range(4)] for _ in range(30)]
-        return [{"q": q, "batch": [series(done)]} for done in (False, True) * 24]
+        return [{"q": q, "batch": [series(done)]} for done in (False, True) * 60]
 
 
 def networks(outline: Outline, definition: str) -> dict[str, Callable[[], object]]:
@@ -529,6 +566,7 @@ LAB = Lab(
     [Exercise("eligibility_trace", [Check(PARTS, Batches(), Targets, MISTAKES, CONVENTIONS)])],
     lesson=2,
     traits={"state", "reward", "done"},
+    allows_torch=True,
     supply=networks,
     picture=timeline,
 )

@@ -15,7 +15,7 @@ from typing import Any
 
 from landlock import FSAccess, Ruleset
 
-from grader.sandbox.messages import Limits
+from grader.sandbox.messages import NO_LANDLOCK, Limits
 
 NOBODY = 65534
 SYSTEM_FILES = """/lib /lib64 /usr/lib /usr/lib64 /usr/local/lib /etc/ld.so.cache /usr/share/zoneinfo
@@ -42,7 +42,7 @@ class Confinement:
             self._files = _file_rules(scratch)
         except OSError:
             if not _nobody_is_shut_out():
-                self.gaps.append("the kernel offers no Landlock")
+                self.gaps.append(NO_LANDLOCK)
         try:
             self._calls = _call_rules()
         except (OSError, RuntimeError):

@@ -5,7 +5,7 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, NamedTuple
 
@@ -27,12 +27,12 @@ class Process(NamedTuple):
     end: Callable[[], int]  # kills it, clears up, and gives its exit status
 
 
-def launch(heavy: tuple[str, ...], drivers: Iterable[str]) -> Process:
-    """A fresh worker, with `heavy` packages such as torch and the drivers' modules already imported."""
+def launch(heavy: tuple[str, ...]) -> Process:
+    """A fresh worker, with `heavy` packages such as torch already imported."""
     if not FORKING:
-        return _spawn([*heavy, *drivers])
+        return _spawn(heavy)
     try:
-        return fork_server(heavy).fork(drivers)
+        return fork_server(heavy).fork()
     except (OSError, ValueError) as error:
         raise GraderError(f"The worker process could not be started: {error}") from error
 
@@ -65,11 +65,11 @@ class ForkServer:
             raise GraderError("The worker process could not be started. Check that numpy imports in this Python.")
         return self._greeting
 
-    def fork(self, drivers: Iterable[str]) -> Process:
+    def fork(self) -> Process:
         scratch = self.greeting()[0]
         ours, theirs = socket.socketpair()
         with theirs:
-            socket.send_fds(self._control, [" ".join(["", *drivers, ""]).encode()], [theirs.fileno()])
+            socket.send_fds(self._control, [b"."], [theirs.fileno()])
         pid = int(self._control.recv(32))
         requests, replies = ours.makefile("wb"), ours.makefile("rb")
 
@@ -81,11 +81,11 @@ class ForkServer:
         return Process(pid, requests, replies, scratch, end)
 
 
-def _spawn(modules: list[str]) -> Process:
+def _spawn(heavy: tuple[str, ...]) -> Process:
     import tempfile
 
     scratch = tempfile.TemporaryDirectory(prefix="rl-grader-", ignore_cleanup_errors=True)
-    process = _python(["single", *modules], stdin=subprocess.PIPE, stdout=subprocess.PIPE, folder=scratch.name)
+    process = _python(["single", *heavy], stdin=subprocess.PIPE, stdout=subprocess.PIPE, folder=scratch.name)
     assert process.stdin and process.stdout
     requests, replies = process.stdin, process.stdout
 

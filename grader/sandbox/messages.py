@@ -11,6 +11,7 @@ import msgspec
 
 MAIN = "__main__"
 SYNTAX_ERROR = "__syntax_error__"  # the built-in that stands in for code that does not parse
+NO_LANDLOCK = "the kernel offers no Landlock"
 MAX_REPLY_BYTES = 4_000_000
 
 

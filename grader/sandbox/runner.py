@@ -77,7 +77,7 @@ class Runner:
                 seen = msgspec.msgpack.encode(None)
                 reply.failures[index] = msgspec.structs.replace(self._student.describe(error), call=subject.last_call())
             reply.seen.append(msgspec.Raw(seen))
-        reply.trace = subject.tracer and subject.tracer.trace
+        reply.trace = subject.tracer.trace if subject.tracer else None
         return reply
 
     def _interrupted(self, number: int, frame: FrameType | None) -> NoReturn:

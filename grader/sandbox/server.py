@@ -19,6 +19,9 @@ from grader.sandbox.runner import Runner, prepare
 
 
 def preload(modules: list[str]) -> None:
+    drivers = Path(__file__).parents[1] / "labs" / "drivers"
+    for driver in drivers.glob("[!_]*.py"):
+        importlib.import_module(f"grader.labs.drivers.{driver.stem}")
     for module in modules:
         with suppress(ImportError):  # the student's own import of it will say so
             importlib.import_module(module)
@@ -43,10 +46,9 @@ def fork_server(modules: list[str]) -> None:
         os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.tempdir = scratch
         confinement = Confinement(Path(scratch))
         control.send("\n".join([scratch, *confinement.gaps]).encode())
-        while (request := socket.recv_fds(control, 4096, 1))[1]:
-            preload(request[0].decode().split())
-            gc.freeze()
-            channel = request[1][0]
+        gc.freeze()  # or collections in a worker would touch, and so copy, every inherited page
+        while channels := socket.recv_fds(control, 1, 1)[1]:
+            channel = channels[0]
             if not (pid := os.fork()):
                 control.close()
                 signal.signal(signal.SIGXFSZ, signal.SIG_DFL)

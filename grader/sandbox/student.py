@@ -29,7 +29,7 @@ class StudentCode:
     def __init__(self, load: Load) -> None:
         self._steps = load.modules
         self.files = {step.place.file for steps in load.modules.values() for step in steps}
-        self.supplied = {name: make() for name, make in load.supplied.items()}
+        self.supplied: dict[str, Any] = {name: make() for name, make in load.supplied.items()}
         self._helpers: dict[str, ModuleType] = {}
         self._causes: dict[str, Failure] = {}  # why a name was left unbound
         self._builtins = vars(builtins) | {

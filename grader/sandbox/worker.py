@@ -2,8 +2,7 @@
 
 import pickle
 import signal
-from collections.abc import Callable, Iterable
-from typing import Self
+from collections.abc import Callable
 
 import msgspec
 
@@ -31,17 +30,10 @@ class Worker:
         supplied: dict[str, Callable[[], object]],
         limits: Limits,
         heavy: tuple[str, ...],
-        drivers: Iterable[str],
     ) -> None:
         self._load = Load(modules, supplied, limits, given_up={})
-        self._heavy, self._drivers = heavy, list(drivers)
+        self._heavy = heavy
         self._running: tuple[Process, Watchdog] | None = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._end()
 
     def run(self, request: Run) -> Reply:
         for _ in range(MAX_STATEMENTS_GIVEN_UP + 1):
@@ -55,7 +47,7 @@ class Worker:
         return reply
 
     def garbled(self, error: Garbled) -> Stopped:
-        self._end()
+        self.end()
         return Stopped(Failure(messages.DIED, f"The code interfered with the grader: {error}."))
 
     def _start(self) -> None:
@@ -63,7 +55,7 @@ class Worker:
         given_up = self._load.given_up
         if len(given_up) > MAX_STATEMENTS_GIVEN_UP:
             return
-        process = launch(self._heavy, self._drivers)
+        process = launch(self._heavy)
         self._running = process, Watchdog(process, self._load.limits)
         try:
             self._ask(self._load, patience=float("inf"))  # none of the student's code has run yet
@@ -93,7 +85,7 @@ class Worker:
             raise self.garbled(error) from error
         except (EOFError, OSError):
             pass
-        status = self._end()
+        status = self.end()
         failure = watchdog.verdict or self._cause_of_death(status, last_words)
         if last_words:
             failure = msgspec.structs.replace(failure, place=last_words.place, call=last_words.call)
@@ -107,7 +99,7 @@ class Worker:
         how = f"exit status {status}" if status >= 0 else signal.strsignal(-status)
         return Failure(messages.DIED, f"The code ended its own process ({how}).")
 
-    def _end(self) -> int:
+    def end(self) -> int:
         if not self._running:
             return 0
         (process, watchdog), self._running = self._running, None

@@ -5,14 +5,19 @@ import builtins
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Set
 
+from grader.errors import Unreadable
 from grader.submission.names import Statement, analyse
 from grader.submission.read import Cell
+
+MAX_STATEMENTS = 10_000
 
 
 class Outline:
     def __init__(self, cells: Iterable[Cell]) -> None:
         self.cells = [analyse(cell.label, cell.source) for cell in cells if cell.kind == "code"]
         self.statements = [statement for cell in self.cells for statement in cell.analysed]
+        if len(self.statements) > MAX_STATEMENTS:
+            raise Unreadable(f"The file has more than the limit of {MAX_STATEMENTS:,} top-level statements.")
         self.bound: dict[str, Statement] = {name: each for each in self.statements for name in each.binds}
         self._touches = self._follow_changes()
 
@@ -21,7 +26,7 @@ class Outline:
         needs, reach = self._follow_reads(supplied)
         live = _closure(wanted, reach)
         selected = []
-        for statement, touches, reads in zip(*map(reversed, (self.statements, self._touches, needs)), strict=True):
+        for statement, touches, reads in reversed([*zip(self.statements, self._touches, needs, strict=True)]):
             if live & touches - supplied or (statement.is_star_import and any(map(self._is_unknown, live - supplied))):
                 selected.append(statement)
                 if statement.replaces:

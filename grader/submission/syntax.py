@@ -54,7 +54,7 @@ class Reading:
         """Swap each broken statement or method for one that raises its syntax error when it is needed."""
         lines = source.split("\n")
         original, stand_in = lines.copy(), ""
-        for _ in range(MAX_REPAIRS):
+        for _ in range(min(MAX_REPAIRS, 3_000_000 // (len(source) + 1))):  # each repair parses the whole again
             try:
                 return self._parse("\n".join(lines), offset)
             except SyntaxError as error:

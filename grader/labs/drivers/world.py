@@ -7,14 +7,15 @@ from grader.labs.drivers.agents import plain
 if TYPE_CHECKING:
     from grader.sandbox.subject import Subject
 
-STAND_IN_WIDTH = 1000  # numbers the states, wrongly but readably, while the student's own `state` does not work
+# While the student's own `state` does not work, a place stands for its number, coded as 1_RRR_CCC.
+CODED, ROW = 1_000_000, 1000
 
 
-def run_world(subject: "Subject", case: dict[str, Any]) -> tuple[bool, list[dict[str, Any]]]:
-    """Whether `state` was stood in for, and what each move gave. A move is a place to stand, if any, and an action."""
+def run_world(subject: "Subject", case: dict[str, Any]) -> list[dict[str, Any]]:
+    """What each move gave. A move is a place to stand, if any, and an action."""
     world = _build(subject, case["height"], case["width"])
     if "state" in subject.broken:
-        world.state = lambda place: place[0] * STAND_IN_WIDTH + place[1]
+        world.state = lambda place: CODED + (place[0] + 1) * ROW + place[1] + 1
     seen = []
     for place, action in case["moves"]:
         if subject.exercise == "state":
@@ -24,7 +25,7 @@ def run_world(subject: "Subject", case: dict[str, Any]) -> tuple[bool, list[dict
             seen.append({"state": _number(subject.method(world, "env_start")), "place": _place(world)})
         else:
             seen.append(_step(subject, world, place, action, is_first=not seen))
-    return "state" in subject.broken, seen
+    return seen
 
 
 def _build(subject: "Subject", height: int, width: int) -> Any:

@@ -27,7 +27,7 @@ def surprise(share: float, chance: float, draws: int) -> float:
 class Choices(Steps):
     """Many actions in each of two states. `kinds` says what the cases must cover."""
 
-    seen = list[dict[int | str | None, int]]  # type: ignore[assignment]
+    seen = list[dict[int | str | None, int]]
     random_cases = private_cases = 0
 
     def __init__(self, setup: Setup, kinds: Kinds) -> None:
@@ -95,7 +95,7 @@ class Acting(Rule):
         return None if settled else self.case | {"draws": 4 * self.draws}
 
     def idle(self) -> bool:
-        return set(self.counts) == {None}
+        return not any(action in range(len(self.expected())) for action in self.counts)
 
     def example(self, observed: Entries | None = None) -> Example:
         expected, observed = self.expected(), self.observed() if observed is None else observed
@@ -139,7 +139,8 @@ def _always(test: Callable[[Acting], bool]) -> Callable[[list[Acting], Rerun], b
 NO_ACTION = Mistake(
     "nothing-returned",
     "You return nothing, so the environment gets no action.",
-    "End with `return action`.",
+    "End with `return action`, on every path through the function.",
+    evidence=lambda calls, rerun: any(None in call.counts for call in calls),
     expected=lambda a: {None: 1.0},
 )
 ANY_POLICY = [
@@ -155,6 +156,15 @@ ANY_POLICY = [
         "The action you return was chosen for the state you left.",
         "The agent is about to act in the state it landed on. Choose a new action for that one, and return it.",
         acts_in=lambda a: a.left,
+    ),
+    Mistake(
+        "action-never-changes",
+        "You return the same action every time, whatever the state.",
+        "Choose a new action for the state you landed on, and return that one.",
+        evidence=lambda calls, rerun: all(
+            one.counts == other.counts and len(one.counts) == 1 and isinstance(next(iter(one.counts)), int)
+            for one, other in zip(calls[::2], calls[1::2], strict=True)
+        ),
     ),
     Mistake(
         "state-returned",

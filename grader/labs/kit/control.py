@@ -115,13 +115,13 @@ def choices(setup: Setup) -> Choices:
             first, second = map(best_actions, case["table"][:2])
             return (
                 (case["info"]["epsilon"], len(case["table"][0])) == (epsilon, actions)
-                and (len(first) > 1 if tied else first != second)
+                and (len(first) > 1 if tied else [0] != first != second)
                 and (max(map(max, case["table"])) < 0) == negative
             )
 
         return holds
 
-    kinds = {"greedy": kind(0, 3, True, True), "mixed": kind(0.5, 3, False, False), "random": kind(1, 5, False, False)}
+    kinds = {"greedy": kind(0, 3, True, False), "mixed": kind(0.5, 3, False, True), "random": kind(1, 5, False, False)}
     return Choices(setup, kinds)
 
 

@@ -148,7 +148,8 @@ class Episodes(Trial):
         }
         reward = arguments[0] if method in ("agent_step", "agent_end") else 0
         largest = max(abs(reward), max(map(max, before.table)), -min(map(min, before.table)))
-        return case["info"] | {
+        return {
+            **case["info"],
             "case": case | {"moves": case["moves"][: index + 1]},
             "name": self.driver.table,
             "table": before.table,
@@ -211,7 +212,11 @@ class Steps(Episodes):
         return {**super().readable_kinds(), **kinds, **(ties if self.setup.by_action else {})}
 
     def corner_kinds(self) -> Kinds:
-        return {**super().corner_kinds(), "a long episode": lambda case: len(case["moves"]) > 24 > len(case["table"])}
+        def best_is_late(case: Case) -> bool:
+            return any(max(row := case["table"][state]) > max(row[:4]) for state in _visited(case)[1:2])
+
+        kinds = {**super().corner_kinds(), "a long episode": lambda case: len(case["moves"]) > 24 > len(case["table"])}
+        return kinds | ({"the best action past the fourth": best_is_late} if self.setup.by_action else {})
 
     def probe_moves(self, chance: random.Random, case: Case) -> list[Any]:
         left, state = chance.sample(range(len(case["table"])), 2)

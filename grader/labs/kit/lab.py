@@ -81,6 +81,7 @@ class Lab(NamedTuple):
     exercises: Sequence[Exercise]
     lesson: int = 0  # its place in the course
     traits: Set[str] = frozenset()  # attribute names that give the definition away under any name
+    allows_torch: bool = False
     bare_functions: bool = False  # whether the methods may come without their class
     # The globals that the grader provides in place of the student's own: a name → how the worker makes it.
     supply: Callable[[Outline, str], dict[str, Callable[[], object]]] = lambda outline, definition: {}

@@ -117,7 +117,7 @@ class Plans(WithModel):
             "ending, other rates": lambda case: all_lead(case, True) and self.varied(case),
             "from state 0": lambda case: all_lead(case, False) and _learnt(case)[0][0] == 0,
             "to state 0": lambda case: all_lead(case, False) and _learnt(case)[0][2] == 0,
-            **{f"{n} steps": lambda case, n=n: case["info"]["planning_steps"] == n for n in (2, 0)},  # type: ignore[misc]
+            **{f"{n} steps": lambda case, n=n: case["info"]["planning_steps"] == n for n in (2, 0)},
         }
 
     def corner_kinds(self) -> Kinds:

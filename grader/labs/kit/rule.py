@@ -70,7 +70,7 @@ class Rule:
 
     def close(self, expected: Any, observed: Any) -> bool:
         try:
-            return bool(expected == observed or abs(expected - observed) <= self.tolerance)
+            return bool(expected == observed or abs(expected - observed) <= self.tolerance + 5e-7 * abs(expected))
         except TypeError:
             return False
 

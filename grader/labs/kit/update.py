@@ -77,10 +77,14 @@ class Update(Rule):
     def applies(self) -> bool:
         return not self.stale
 
-    def alone(self, **info: float) -> Case:
-        """A case with just this call in it, and some of `agent_init`'s info changed."""
-        moves = [["agent_start", self.left], self.case["moves"][-1]]
-        return self.case | {"info": self.case["info"] | info, "table": self.table, "moves": moves}
+    def alone(self, table: Table, reward: float, **info: float) -> Case:
+        """A case with just this update in it, but from another table, reward or `agent_init` info."""
+        last = ["agent_end", reward] if self.state is None else ["agent_step", reward, self.state]
+        return self.case | {
+            "info": self.case["info"] | info,
+            "table": table,
+            "moves": [["agent_start", self.left], last],
+        }
 
     @property
     def by_action(self) -> bool:
@@ -124,11 +128,13 @@ class Update(Rule):
         if not self.by_action:
             return {"V(s′)": row[0], "s′": self.state}
         found = {"max Q(s′,·)": max(row), "mean Q(s′,·)": sum(row) / len(row), "sum Q(s′,·)": sum(row)}
-        found |= {"max Q(s,·)": max(self.table[self.left]), "Q(s′,a)": row[self.left_action]}
+        found |= {"max Q(s,·)": max(self.table[self.left]), "Q(s′,a)": row[self.left_action], "s′": self.state}
+        found |= {"min Q(s′,·)": min(row), "argmax Q(s′,·)": row.index(max(row))}
         return found | ({"Q(s′,a′)": row[self.action]} if self.action in range(len(row)) else {})
 
     def values(self) -> dict[str, float]:
-        own = {"Q(s,a)" if self.by_action else "V(s)": self.table[self.left][self.left_action]}
+        own = {"Q(s,a)" if self.by_action else "V(s)": self.table[self.left][self.left_action], "s": self.left}
+        own |= {"a": self.left_action} if self.by_action else {"V(0)": self.table[0][0], "V(−1)": self.table[-1][0]}
         return {"r": self.reward} | ({} if self.state is None else self.values_ahead()) | own
 
     def samples(self) -> list[Sample]:

@@ -1,6 +1,8 @@
 """The mistakes that can be made in any temporal-difference update."""
 
-from grader.labs.kit.rule import Mistake, Rerun
+from itertools import islice
+
+from grader.labs.kit.rule import Case, Mistake, Rerun
 from grader.labs.kit.update import Update
 
 
@@ -18,12 +20,40 @@ def _another_state_changed(calls: list[Update], rerun: Rerun) -> bool:
     )
 
 
+def _outcome_differs(rerun: Rerun, case: Case, other: Case) -> bool:
+    """Whether the same update stores other numbers in the second case, and not by chance."""
+    runs = [rerun(each) for each in (case, case, other)]
+    if not all(runs):
+        return False
+    one, again, two = (run[-1] for run in runs)
+    if (one.left_action, one.changes.keys(), one.changes) != (two.left_action, two.changes.keys(), again.changes):
+        return False
+    return any(not one.close(value, two.changes[key]) for key, value in one.changes.items())
+
+
+def _first_wrong(calls: list[Update]) -> list[Update]:
+    return list(islice((call for call in calls if call.changes and not call.agrees()), 6))
+
+
 def _end_depends_on_discount(calls: list[Update], rerun: Rerun) -> bool:
-    for call in [call for call in calls if call.state is None and not call.agrees()][:3]:
-        runs = [rerun(call.alone(discount=discount, epsilon=0.0)) for discount in (0.3, 0.3, 0.8)]
-        if all(runs):
-            low, again, high = (run[-1] for run in runs)
-            if low.left_action == high.left_action and not low.faults(again.changes) and low.faults(high.changes):
+    """Without a reward, only a discounted value can make the result depend on the discount."""
+    return any(
+        _outcome_differs(rerun, *(call.alone(call.table, 0, discount=discount) for discount in (0.3, 0.8)))
+        for call in _first_wrong([call for call in calls if call.state is None])
+    )
+
+
+def _other_entries_matter(calls: list[Update], rerun: Rerun) -> bool:
+    """Raise every entry that has no part in the update, and see whether the result moves."""
+    for wrong in _first_wrong(calls):
+        case = wrong.alone(wrong.table, wrong.reward, epsilon=0.9)  # so that the action hardly depends on the table
+        for call in rerun(case)[-1:]:
+            kept = {call.entry(), *call.changes}
+            raised = [
+                [value if (s, a) in kept or s == call.state else value + 1 + abs(value) for a, value in enumerate(row)]
+                for s, row in enumerate(call.table)
+            ]
+            if call.changes.keys() == {call.entry()} and _outcome_differs(rerun, case, case | {"table": raised}):
                 return True
     return False
 
@@ -38,12 +68,12 @@ NO_WRITE_BACK = Mistake(
 WRONG_STATE = Mistake(
     "wrong-state-nudged",
     "You changed the value of another state than the one you just left.",
-    "The reward teaches you about the state you left. Update that entry, and only then remember the new state.",
+    "The reward teaches you about the state you left. Update that entry first, then remember the new state.",
     evidence=_another_state_changed,
 )
 DISCOUNT_IN_TERMINAL = Mistake(
     "discount-in-terminal",
-    "Your update at the end of an episode uses the discount, though nothing follows that could be discounted.",
+    "Your update at the end of an episode leans on a discounted value, though nothing follows the end.",
     "At the end the target is the reward alone.",
     evidence=_end_depends_on_discount,
 )
@@ -142,6 +172,12 @@ ANY_UPDATE = [
         new=lambda u: int(u.before(u.entry()) + u.nudge()),
     ),
     FALSY_ZERO,
+    Mistake(
+        "wrong-entry-read",
+        "Your result depends on an entry of the table that has no part in this update.",
+        "Check each index. Only the entry being updated and the values of the state landed on may be read.",
+        evidence=_other_entries_matter,
+    ),
 ]
 
 BOOTSTRAPPING = [
@@ -199,7 +235,7 @@ BOOTSTRAPPING = [
     ),
 ]
 
-LANDED = "You updated the state you landed on. The reward teaches you about the state you left."
+LANDED = "You updated the state you landed on."
 STEP = [
     *ANY_UPDATE,
     *BOOTSTRAPPING,
@@ -207,6 +243,12 @@ STEP = [
     WRONG_STATE.also(LANDED, entry=lambda u: (u.state, u.left_action), old=lambda u: u.table[u.left][u.left_action]),
     WRONG_STATE.also(LANDED, writes=lambda u: {(u.state, u.left_action): u.new()}),
     NOT_ADVANCED.also(entry=lambda u: u.start),
+    Mistake(
+        "self-loop-mishandled",
+        "Your update is right, except when the agent lands on the state that it left.",
+        "Then both values are the same entry. Read all that you need before you write, and treat it like any step.",
+        evidence=lambda calls, rerun: {call.left == call.state for call in calls if not call.agrees()} == {True},
+    ),
 ]
 
 ENDING = [
@@ -230,4 +272,13 @@ ENDING = [
         after_end=lambda u: u.constant * max(u.table[-1]),
     ),
 ]
-END = [*ANY_UPDATE, *ENDING]
+END = [
+    *ANY_UPDATE,
+    *ENDING,
+    Mistake(
+        "reward-discounted",
+        "You discount the last reward.",
+        "The reward has just been paid. Only what comes after it is discounted, and at the end nothing does.",
+        paid=lambda u: u.discount * u.reward,
+    ),
+]

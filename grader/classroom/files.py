@@ -1,0 +1,128 @@
+"""The files in a folder or a zip, less the litter. A member that is unsafe to read is listed with the reason."""
+
+import io
+import os
+import re
+import stat
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Set
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import NamedTuple, NoReturn
+
+from grader.errors import GraderError, Unreadable
+from grader.submission.read import check_size, read_bytes
+
+MAX_FILES = 200_000
+MAX_FILES_IN_A_STUDENTS_ZIP = 5_000
+LITTER = re.compile(
+    r"__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|submission_secret\.txt|venv|node_modules|\.(?!\.$).+", re.IGNORECASE
+)
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, RuntimeError, ValueError)
+
+
+class File(NamedTuple):
+    path: str  # inside the folder or zip, with forward slashes
+    read: Callable[[], bytes]  # raises Unreadable
+    escapes: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+
+def list_files(source: Path, ours: Set[Path] = frozenset()) -> list[File]:
+    """`ours` are the instructor's own files and folders, which may well lie among the submissions."""
+    if source.is_dir():
+        files = list(_in_folder(source.resolve(), "", {path.resolve() for path in ours}))
+    else:
+        try:
+            archive = _open_zip(source)
+        except zipfile.BadZipFile as error:
+            raise GraderError(f"{source} is neither a folder nor a whole zip. Download it again.") from error
+        files = list(_in_zip(lambda: archive, ""))
+    if len(files) > MAX_FILES:
+        raise GraderError(f"{source} holds more than the limit of {MAX_FILES:,} files.")
+    return sorted((each for file in files for each in _unzipped(file)), key=lambda file: file.path)
+
+
+def _refuse(reason: str) -> NoReturn:
+    raise Unreadable(reason)
+
+
+LINK = partial(_refuse, "This is a link, and links are not followed. Hand in the file itself.")
+
+
+def _in_folder(folder: Path, prefix: str, ours: Set[Path]) -> Iterator[File]:
+    pending = [(folder, prefix)]
+    while pending:
+        folder, prefix = pending.pop()
+        try:
+            entries = [entry for entry in os.scandir(folder) if not LITTER.fullmatch(entry.name)]
+        except OSError as error:
+            yield File(prefix + "?", partial(_refuse, f"Cannot open the folder: {error.strerror}."))
+            continue
+        if not entries and prefix.count("/") == 1:
+            yield File(prefix, partial(_refuse, "The folder is empty."))
+        for entry in entries:
+            path, inside = Path(entry.path), prefix + os.fsencode(entry.name).decode(errors="backslashreplace")
+            if path in ours:
+                continue
+            if entry.is_symlink():
+                yield File(inside, LINK)
+            elif entry.is_dir():
+                pending.append((path, inside + "/"))
+            else:
+                yield File(inside, partial(read_bytes, path))
+
+
+def _open_zip(file: Path | io.BytesIO) -> zipfile.ZipFile:
+    try:
+        return zipfile.ZipFile(file, metadata_encoding="utf-8")  # as macOS writes names, without saying so
+    except UnicodeDecodeError:
+        return zipfile.ZipFile(file)
+
+
+def _in_zip(archive: Callable[[], zipfile.ZipFile], prefix: str) -> Iterator[File]:
+    for member in archive().infolist():
+        name = member.filename.replace("\\", "/")
+        parts = [part for part in name.split("/") if part != "."]
+        if re.match(r"/|[A-Za-z]:", name) or ".." in parts:
+            yield File(
+                prefix + name, partial(_refuse, "Its path leads out of the zip, so it was not read."), not prefix
+            )
+        elif not name.endswith("/") and not any(map(LITTER.fullmatch, parts)):
+            is_link = stat.S_ISLNK(member.external_attr >> 16)
+            yield File(prefix + "/".join(parts), LINK if is_link else partial(_read_member, archive, member))
+
+
+def _read_member(archive: Callable[[], zipfile.ZipFile], member: zipfile.ZipInfo) -> bytes:
+    check_size(member.file_size)
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or member.flag_bits & 1:
+        raise Unreadable("It is encrypted, or packed by a method whose expansion cannot be bounded. Zip it plainly.")
+    try:
+        with archive().open(member) as stream:
+            return stream.read(member.file_size + 1)
+    except ZIP_ERRORS as error:
+        raise Unreadable("It is damaged inside the zip.") from error
+
+
+@lru_cache(maxsize=1)
+def _inner_zip(file: File) -> zipfile.ZipFile:
+    return _open_zip(io.BytesIO(file.read()))
+
+
+def _unzipped(file: File) -> list[File]:
+    """A student's own zip counts as a folder. Zips inside that are not opened."""
+    if not file.path.lower().endswith(".zip"):
+        return [file]
+    try:
+        files = list(_in_zip(partial(_inner_zip, file), file.path + "/"))
+    except Unreadable:
+        return [file]
+    except ZIP_ERRORS:
+        return [file._replace(read=partial(_refuse, "The zip is damaged or cut off."))]
+    if not 0 < len(files) <= MAX_FILES_IN_A_STUDENTS_ZIP:
+        return [file._replace(read=partial(_refuse, f"The zip must hold 1 to {MAX_FILES_IN_A_STUDENTS_ZIP:,} files."))]
+    return files

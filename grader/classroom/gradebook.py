@@ -1,0 +1,132 @@
+"""Fill in the instructor's Canvas gradebook export or Moodle grading worksheet. Every other cell stays as it was."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import dropwhile, islice
+from pathlib import Path
+
+from grader.catalogue import suggestion
+from grader.classroom.rows import Row, defused, write_csv
+from grader.errors import GraderError
+
+MAX_BYTES = 100_000_000
+
+
+class Gradebook:
+    def __init__(self, path: Path, column: str | None) -> None:
+        self._path = path
+        if path.stat().st_size > MAX_BYTES:
+            raise GraderError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB.")
+        try:
+            text = path.read_bytes().decode("utf-8-sig")
+            self._delimiter = max(
+                ",;\t", key=lambda each: max((len(row) for row in islice(_read(text, each), 5)), default=0)
+            )
+            table = list(_read(text, self._delimiter))
+        except (UnicodeDecodeError, csv.Error) as error:
+            raise GraderError(f"{path} is not a CSV file in UTF-8 ({error}). Use the platform's own export.") from error
+        self._table = list(dropwhile(lambda row: sum(map(bool, row)) < 3, table))  # a title, or Excel's sep= line
+        header = self._header = [title.strip() for title in self._table[0]] if self._table else []
+        for row in self._table:
+            row += [""] * (len(header) - len(row)) if row else []
+        self._body = [row for row in self._table[1:] if any(row)]
+        self._is_canvas = len(header) > 3 and "ID" in (header[1].upper(), header[2].upper())
+        if not self._is_canvas and not (self._body and all(re.search(r"\D\d+$", row[0].strip()) for row in self._body)):
+            raise GraderError(f"{path} is neither a Canvas gradebook export nor a Moodle grading worksheet.")
+        self._column = self._find_column(column)
+        self._points_row = next((row for row in self._body if "points possible" in row[0].casefold()), None)
+        if not self._is_canvas and not all(map(self._maximum, self._body)):
+            raise GraderError(f"In {path}, no maximum follows {header[self._column]!r}. Scales are not supported.")
+
+    def filled(self, rows: Sequence[Row], max_score: float) -> tuple[bytes, list[str]]:
+        """The file to upload, and a line for each person who did not match."""
+        lines = [line for line in self._body if line is not self._points_row and self._id(line)]
+        by_id, by_name = defaultdict(list), defaultdict(list)
+        for line in lines:
+            by_id[self._id(line)].append(line)
+            for name in self._names(line):
+                by_name[name].append(line)
+        claims: dict[int, list[Row]] = defaultdict(list)
+        problems = []
+        for row in rows:
+            found = by_id[row.student_id] if row.student_id else by_name[_plain(row.student)]
+            if len(found) == 1:
+                claims[id(found[0])].append(row)
+            else:
+                problems.append(f"{row.submission}: matches {'several people' if found else 'no one'} in the gradebook")
+        for line in lines:
+            if problem := self._fill(line, claims[id(line)], max_score):
+                problems.append(f"{line[0 if self._is_canvas else 1]}: {problem}, so left as it was")
+        # A cell that came from the platform and looks like a formula was some student's doing.
+        table = (
+            [cell if re.fullmatch(r"[-+]?[\d.,]*", cell) else defused(cell) for cell in line] for line in self._table
+        )
+        return write_csv(table, self._delimiter).encode("utf-8-sig"), problems
+
+    def _fill(self, line: list[str], rows: list[Row], max_score: float) -> str | None:
+        if len(rows) != 1:
+            return "several submissions" if rows else "no submission"
+        if rows[0].final_score is None:
+            return f"the submission is {rows[0].status}"
+        if line[self._column].strip().upper() == "EX":
+            return "excused"
+        score = f"{rows[0].final_score / max_score * (self._maximum(line) or max_score):.2f}"
+        line[self._column] = score.replace(".", ",") if "," in self._maximum_text(line) else score
+        return None
+
+    def _find_column(self, wanted: str | None) -> int:
+        header = self._header
+        if wanted:
+            columns = [i for i, title in enumerate(header) if wanted in (title, re.sub(r" \(\d+\)$", "", title))]
+        elif self._is_canvas:
+            columns = [i for i, title in enumerate(header) if re.search(r"\(\d+\)$", title)]
+            after_section = range(header.index("Section") + 1, len(header)) if "Section" in header else ()
+            columns = columns or [
+                i for i in after_section if not re.search("(Current|Final) (Score|Points|Grade)", header[i])
+            ]
+        else:
+            columns = [i for i, title in enumerate(header) if title.casefold() == "grade"]
+        if len(columns) != 1:
+            options = ", ".join(repr(header[i]) for i in columns or range(len(header)))
+            hint = suggestion(wanted, header) if wanted and not columns else ""
+            raise GraderError(
+                f"Say which column of {self._path} takes the grades, with --column: one of {options}.{hint}"
+            )
+        return columns[0]
+
+    def _maximum_text(self, line: list[str]) -> str:
+        if self._is_canvas:
+            return self._points_row[self._column] if self._points_row else ""
+        return "".join(line[self._column + 1 : self._column + 2])
+
+    def _maximum(self, line: list[str]) -> float | None:
+        number = re.fullmatch(r"(\d+)(?:[.,](\d+))?", self._maximum_text(line).strip())
+        return float(f"{number[1]}.{number[2] or 0}") if number else None
+
+    def _id(self, line: list[str]) -> str:
+        if self._is_canvas:
+            return line[1 if self._header[1].upper() == "ID" else 2].strip()
+        return re.findall(r"\d+", line[0])[-1]
+
+    def _names(self, line: list[str]) -> set[str]:
+        """What a student's file or folder might be called: their name either way round, an id, a login or an address."""
+        person = line[0] if self._is_canvas else line[1]
+        others = [
+            cell
+            for title, cell in zip(self._header, line, strict=False)
+            if re.search(r"(?i)\bid\b|mail|username", title)
+        ]
+        names = [person, "".join(reversed(person.split(","))), *others, *(cell.partition("@")[0] for cell in others)]
+        return {_plain(name) for name in names} - {""}
+
+
+def _read(text: str, delimiter: str) -> Iterator[list[str]]:
+    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFC", name)).casefold()
