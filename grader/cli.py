@@ -37,7 +37,7 @@ class Grade(click.Group):
             say(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
         except GraderError as error:
             say(str(error))
-        ctx.exit(2)
+        sys.exit(2)
 
 
 def say(message: str) -> None:

@@ -148,6 +148,6 @@ def _hint(error: str) -> str:
     unknown = re.search(r"unknown field `(.*?)`(?: - at `\$\.(\w+))?", error)
     if not unknown:
         return ""
-    table = {"limits": Limits, "late": Late, "students": Override}.get(unknown[2], Policy)
+    table: Any = {"limits": Limits, "late": Late, "students": Override}.get(unknown[2], Policy)
     keys = [field.name for field in msgspec.structs.fields(table)]
     return suggestion(unknown[1], keys) or f" The keys there are {', '.join(keys)}."

@@ -71,9 +71,7 @@ def grade_class(source: Path, assignment: Assignment, options: Options, say: Say
                 store.write("upload.csv", upload)
                 store.write("unmatched.txt", "".join(f"{line}\n" for line in unmatched).encode())
                 _list(unmatched, "unmatched.txt", say)
-                say(
-                    f"Upload {options.out / 'upload.csv'} to the platform. {len(unmatched)} to look at in unmatched.txt."
-                )
+                say(f"Upload {options.out / 'upload.csv'} as it is. Left unmatched: {len(unmatched)}.")
             store.finish()
     say(f"Open {options.out / 'index.html'} for the class, or {options.out / 'grades.csv'} for the marks.")
 
@@ -141,9 +139,8 @@ def _progress(total: int) -> Iterator[Callable[[], None]]:
 def _summarise(rows: list[Row], reused: int, assignment: Assignment, say: Say) -> None:
     ungraded = [f"{row.submission}: {row.message}" for row in rows if row.status != "graded"]
     again = f" {reused} unchanged results were reused." if reused else ""
-    say(
-        f"{len(rows)} submissions: {sum(row.passed for row in rows)} with full marks, {len(ungraded)} not graded.{again}"
-    )
+    passed = sum(row.passed for row in rows)
+    say(f"{len(rows)} submissions: {passed} with full marks, {len(ungraded)} not graded.{again}")
     _list(ungraded, "grades.csv", say)
     known = {name for row in rows for name in (row.student, row.student_id, row.submission)}
     for name in sorted(assignment.policy.students.keys() - known):

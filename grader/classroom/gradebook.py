@@ -110,10 +110,10 @@ class Gradebook:
     def _id(self, line: list[str]) -> str:
         if self._is_canvas:
             return line[1 if self._header[1].upper() == "ID" else 2].strip()
-        return re.findall(r"\d+", line[0])[-1]
+        return re.split(r"\D", line[0].strip())[-1]
 
     def _names(self, line: list[str]) -> set[str]:
-        """What a student's file or folder might be called: their name either way round, an id, a login or an address."""
+        """What a student's file or folder might be called: a name either way round, an id, a login or an address."""
         person = line[0] if self._is_canvas else line[1]
         others = [
             cell

@@ -37,11 +37,14 @@ class Row(Report):
         stem = re.sub(r"\W+", "-", student.name).strip("-")[:40]
         page = f"feedback/{stem}-{hashlib.sha256(student.key.encode()).hexdigest()[:8]}.html"
         return cls(
-            *msgspec.structs.astuple(msgspec.structs.replace(report, notes=notes)),
-            student.name,
-            student.id,
-            *mark,
-            page,
+            **msgspec.structs.asdict(msgspec.structs.replace(report, notes=notes)),
+            student=student.name,
+            student_id=student.id,
+            days_late=mark.days_late,
+            late_penalty=mark.penalty,
+            final_score=mark.final,
+            override_note=mark.note,
+            feedback=page,
         )
 
     @property

@@ -146,7 +146,7 @@ KINDS = [
         lambda c: (
             c.says(
                 "TypeError",
-                r"by name .* and position|data type|Field elements|positional argument|'tensors'|scalar index|multiple values",
+                r"by name .* position|data type|Field elements|positional arg|'tensors'|scalar index|multiple values",
             )
             and re.search(r"\b(array|asarray|stack|tensor|Tensor|cat|concatenate)\((?![\[(])[^()]*(\(\))?,", c.line)
         ),

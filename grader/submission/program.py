@@ -40,7 +40,7 @@ class Program:
         return next((cell.lines[place.line - 1] for cell in cells if 0 < place.line <= len(cell.lines)), None)
 
     def _add_helpers(self, wanted: set[str]) -> None:
-        """Select from each of the student's own modules whatever name the selected code mentions, until that settles."""
+        """Select from each of the student's own modules whatever the selected code mentions, until that settles."""
         asked = {MAIN}
         while True:
             before = len(asked), len(wanted)

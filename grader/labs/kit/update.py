@@ -18,7 +18,7 @@ class Update(Rule):
     left: int
     left_action: int
     reward: float
-    state: Any  # landed on; None at the end of an episode
+    state: int  # landed on; None at the end of an episode, where `ahead` is never asked for
     action: Any  # what the call returned
     start: Entry  # where the episode began
     first = True  # whether this is the episode's first update
