@@ -1,5 +1,6 @@
 """A process pool whose workers start quickly and do not outlive their parent."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -23,5 +24,7 @@ def _follow_parent() -> None:
             parent.join()
             os._exit(1)
 
+    gc.freeze()
+    gc.set_threshold(20_000)  # judging makes many short-lived objects, and few cycles
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends a worker without a traceback
     threading.Thread(target=leave_with_parent, daemon=True).start()

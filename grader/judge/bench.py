@@ -45,7 +45,7 @@ class Bench:
                 continue
             try:
                 observed.calls.extend(trial.calls(case, decode(seen, trial.seen)))
-            except (Garbled, ValueError, OverflowError) as error:
+            except (Garbled, ValueError, OverflowError, IndexError) as error:
                 raise self._worker.garbled(Garbled("it sent results that cannot be those of its case")) from error
             observed.completed.append(case)
         return observed

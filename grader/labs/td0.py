@@ -76,10 +76,10 @@ class CliffWalk(Trial):
     """For the picture: episodes that start ever further back, so that with whole steps right code ends up exact."""
 
     driver = SETUP.driver.final_table
-    seen = list[list[float]]
+    seen = list[float]
 
-    def calls(self, case: Case, seen: list[list[float]]) -> list[Facts]:
-        return [{"values": [value for _, (value,) in zip(range(48), seen, strict=True)]}]
+    def calls(self, case: Case, seen: list[float]) -> list[Facts]:
+        return [{"values": dict(zip(range(48), seen, strict=True))}]
 
 
 def _walks() -> Case:
@@ -96,7 +96,7 @@ WALKS = _walks()
 def cliff_picture(call: object, run: Callable[[Trial, Case], list[Facts]]) -> Grids | None:
     true = {state: -sum(0.9**k for k in range(steps)) for steps, state in enumerate(reversed(SAFE_PATH), 1)}
     for learnt in run(CliffWalk(), WALKS):
-        yours = {state: value for state, value in enumerate(learnt["values"]) if value or state in true}
+        yours = {state: value for state, value in learnt["values"].items() if value or state in true}
         if not all(math.isclose(value, true.get(state, 0), abs_tol=0.05) for state, value in yours.items()):
             caption = "The safe path round the cliff, after 17 episodes with step size 1 and discount 0.9"
             marks = {36: "start", **dict.fromkeys(range(37, 47), "cliff"), 47: "goal"}

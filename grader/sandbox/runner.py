@@ -1,5 +1,6 @@
 """In the worker: load a student's program, then run drivers on it until the grader hangs up."""
 
+import gc
 import os
 import pickle
 import random
@@ -9,7 +10,7 @@ import traceback
 import warnings
 from collections.abc import Callable
 from types import FrameType
-from typing import IO, NoReturn
+from typing import IO, Any, NoReturn
 
 import msgspec
 import numpy as np
@@ -19,11 +20,29 @@ from grader.sandbox.student import StudentCode
 from grader.sandbox.subject import Subject
 
 
+class _NoEntropy(np.random.bit_generator.ISeedSequence):
+    def generate_state(self, n_words: int, dtype: Any = None) -> Any:
+        return [0] * n_words
+
+
+class RandomState(np.random.RandomState):
+    """Gives the same numbers as numpy's own, which spends 85 µs on a random state that the seed then overwrites.
+    Every case builds an agent, so that was a third of a worker's time."""
+
+    def __init__(self, seed: Any = None) -> None:
+        is_plain = type(seed) is int
+        super().__init__(np.random.MT19937(_NoEntropy()) if is_plain else seed)  # type: ignore[arg-type]
+        if is_plain:
+            self.seed(seed)
+
+
 def prepare() -> None:
     """What every worker has in common. Chance is seeded, so that the same file always gets the same grade."""
     warnings.simplefilter("ignore")
     np.seterr(all="ignore")
     np.random.seed(0)
+    np.random.RandomState = RandomState  # type: ignore[misc]
+    gc.set_threshold(20_000)
     np.random.bit_generator.randbits = random.Random(0).getrandbits  # type: ignore[attr-defined]
     if "torch" in sys.modules:
         sys.modules["torch"].manual_seed(0)

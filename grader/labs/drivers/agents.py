@@ -1,6 +1,7 @@
 """Drive a tabular agent through a script of calls, noting its state after each."""
 
-from contextlib import suppress
+from itertools import compress, count
+from operator import ne
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
@@ -12,7 +13,7 @@ Table = list[list[float]]  # a row a state; a table of state values has one colu
 
 
 class Snapshot(Struct, array_like=True):
-    table: Table
+    changes: list[tuple[int, float]]  # since the last snapshot, or from the case's table; entries count along the rows
     action: int | str | None = None  # what the call returned, in words if it is no whole number
     memory: list[int | str | None] = []
     more: dict[str, Table] = {}
@@ -26,16 +27,20 @@ class Agent(Struct, frozen=True):
 
     def __call__(self, subject: "Subject", case: dict[str, Any]) -> list[Snapshot]:
         agent, table = self.build(subject, case)
-        snapshots = [self.snapshot(subject, agent, table, case, None)]
-        for method, *arguments in case["moves"]:
-            returned = self.move(subject, agent, method, arguments)
-            snapshots.append(self.snapshot(subject, agent, table, case, returned))
+        was, snapshots = [value for row in case["table"] for value in row], []
+        for method, *arguments in ([None], *case["moves"]):
+            returned = method and self.move(subject, agent, method, arguments)
+            now = read(subject, getattr(agent, table), case["table"])
+            changes = [(entry, now[entry]) for entry in compress(count(), map(ne, was, now))]
+            memory = [plain(getattr(agent, name, None)) for name in self.memory]
+            snapshots.append(Snapshot(changes, plain(returned), memory, self.more(subject, agent, case)))
+            was = now
         return snapshots
 
-    def final_table(self, subject: "Subject", case: dict[str, Any]) -> Table:
+    def final_table(self, subject: "Subject", case: dict[str, Any]) -> list[float]:
         agent, table = self.build(subject, case)
-        for method, *arguments in case["moves"]:
-            subject.method(agent, method, *arguments)
+        for move in case["moves"]:
+            subject.method(agent, *move)
         return read(subject, getattr(agent, table), case["table"])
 
     def sample_actions(self, subject: "Subject", case: dict[str, Any]) -> list[dict[int | str | None, int]]:
@@ -99,18 +104,15 @@ class Agent(Struct, frozen=True):
         vars(agent).update(zip(self.memory, (state, 0), strict=False))
         return 0
 
-    def snapshot(self, subject: "Subject", agent: Any, table: str, case: dict[str, Any], returned: Any) -> Snapshot:
-        memory = [plain(getattr(agent, name, None)) for name in self.memory]
-        return Snapshot(read(subject, getattr(agent, table), case["table"]), plain(returned), memory)
+    def more(self, subject: "Subject", agent: Any, case: dict[str, Any]) -> dict[str, Table]:
+        """Whatever else there is to note after a call."""
+        return {}
 
 
 def plain(value: Any) -> int | str | None:
     """A state or an action as an int, however it is wrapped."""
     if type(value) is not int and getattr(value, "size", 0) == 1:
         value = value.item()
-    elif hasattr(value, "__index__"):
-        with suppress(TypeError):
-            value = value.__index__()
     if isinstance(value, int) and abs(value) < 2**31:
         return int(value)
     return None if value is None else ascii(value)[:40]
@@ -136,16 +138,16 @@ def fill(subject: "Subject", table: Any, rows: Any) -> None:
             )
 
 
-def read(subject: "Subject", table: Any, like: Table) -> Table:
+def read(subject: "Subject", table: Any, like: Table) -> list[float]:
+    """The entries, along the rows."""
     states, width = len(like), len(like[0])
-    shape = getattr(table, "shape", None)
-    if shape in ((states, width), (states,)) and table.dtype.kind in "fi" and table.size == states * width:
-        rows: Table = table.reshape(states, width).tolist()
-        return rows
+    if getattr(table, "shape", None) == ((states, width) if width > 1 else (states,)) and table.dtype == float:
+        entries: list[float] = table.ravel().tolist()
+        return entries
     try:
         if width == 1:
-            return [[_number(table[state])] for state in range(states)]
-        return [[_number(table[state][action]) for action in range(width)] for state in range(states)]
+            return [_number(table[state]) for state in range(states)]
+        return [_number(table[state][action]) for state in range(states) for action in range(width)]
     except (LookupError, TypeError, ValueError):
         subject.breach("table-replaced", "After this call the agent's table no longer holds a number for each entry.")
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from grader.labs.drivers.agents import Agent, Snapshot, fill, read
+from grader.labs.drivers.agents import Agent, Table, fill, read
 
 if TYPE_CHECKING:
     from grader.sandbox.subject import Subject
@@ -44,10 +44,10 @@ class Planner(Agent, frozen=True):
             return self.start_for(agent, arguments[0])
         return super().move(subject, agent, method, arguments)
 
-    def snapshot(self, subject: "Subject", agent: Any, table: str, case: dict[str, Any], returned: Any) -> Snapshot:
-        snapshot = super().snapshot(subject, agent, table, case, returned)
+    def more(self, subject: "Subject", agent: Any, case: dict[str, Any]) -> dict[str, Table]:
+        more: dict[str, Table] = {}
         try:
-            snapshot.more["model"] = [
+            more["model"] = [
                 [
                     int(state),
                     int(action),
@@ -59,7 +59,7 @@ class Planner(Agent, frozen=True):
         except (AttributeError, TypeError, ValueError):
             subject.breach("wrong-shape", "After this call `model[state][action]` is not `(next state, reward)`.")
         if "tau" in case:
-            snapshot.more["tau"] = read(subject, agent.tau, case["tau"])
+            more["tau"] = [read(subject, agent.tau, case["tau"])]
         if "planning_step" in subject.broken:
-            snapshot.more["planning calls"], agent.planning_calls = agent.planning_calls, []
-        return snapshot
+            more["planning calls"], agent.planning_calls = agent.planning_calls, []
+        return more

@@ -115,13 +115,18 @@ def possible_action(acting: type[Acting]) -> type[Rule]:
         table: Table
         changes: dict[tuple[int, int], float]
 
+        def possible(self, after_update: bool) -> list[int]:
+            rule = acting(self.__dict__)
+            if after_update:
+                row = [self.changes.get((self.state, action), old) for action, old in enumerate(self.table[self.state])]
+                rule = rule.but(table={self.state: row})
+            return [action for action, chance in enumerate(rule.chances(self.state)) if chance]
+
+        def agrees(self) -> bool:
+            return self.action in self.possible(False) or self.action in self.possible(True)
+
         def expected(self) -> Entries:
-            table = self.table
-            if self.any_of([False, True]):
-                table = [[self.changes.get((s, a), old) for a, old in enumerate(row)] for s, row in enumerate(table)]
-            chances = acting(self.__dict__ | {"table": table}).chances(self.state)
-            possible = [action for action, chance in enumerate(chances) if chance]
-            return {"action": self.action if self.action in possible else " or ".join(map(str, possible))}
+            return {"action": " or ".join(map(str, self.possible(True)))}
 
         def observed(self) -> Entries:
             return {"action": self.action}

@@ -91,13 +91,16 @@ class Episodes(Trial):
         }
 
     def corner_kinds(self) -> Kinds:
-        return {
+        kinds: Kinds = {
             "the cliff's size": lambda case: len(case["table"]) == 48 and 47 in _visited(case),
             "a larger world": lambda case: max(_visited(case)) > 48 and self.sizes(case)["actions"] == 4,
             "no discounting": lambda case: case["info"]["discount"] == 1 and {0, -100} <= self._rewards(case),
             "whole steps": lambda case: case["info"]["step_size"] == 1 and any(0 in row for row in case["table"]),
             "tiny numbers": lambda case: 0 < max(abs(value) for row in case["table"] for value in row) < 0.01,
             "large numbers": lambda case: max(map(abs, self._rewards(case))) > 1000,
+        }
+        return {
+            name: lambda case, holds=holds: len(case["moves"]) < 10 and holds(case) for name, holds in kinds.items()
         }
 
     def moves_on(self, case: Case) -> bool:
@@ -113,57 +116,45 @@ class Episodes(Trial):
         return {move[1] for move in case["moves"] if move[0] == self.method}
 
     def calls(self, case: Case, seen: list[Snapshot]) -> list[Facts]:
-        shape = [len(row) for row in case["table"]]
-        if any([*map(len, snapshot.table)] != shape for snapshot in seen):
-            raise ValueError("a table of the wrong shape")
+        moves, table = case["moves"], updated(case["table"], seen[0])[0]
+        largest = max(max(map(max, table)), -min(map(min, table)))
         calls, place, start, knows_memory = [], None, None, False
-        for index, ((method, *arguments), before, after) in enumerate(
-            zip(case["moves"], seen[:-1], seen[1:], strict=True)
-        ):
+        for index, (move, before, after) in enumerate(zip(moves, seen[:-1], seen[1:], strict=True)):
+            method, (next_table, changes) = move[0], updated(table, after)
             if method == self.method and (place or method not in ("agent_step", "agent_end")):
-                facts = self.facts(case, index, before, after)
+                reward = move[1] if place else 0
+                facts = {
+                    **case["info"],
+                    "case": {**case, "moves": moves[: index + 1]},
+                    "name": self.driver.table,
+                    "table": table,
+                    "changes": changes,
+                    "reward": reward,
+                    "state": move[2] if method == "agent_step" else None,
+                    "action": after.action,
+                    "tolerance": 5e-7 * max(largest, abs(reward)),  # enough for a table of float32
+                }
                 if place:
-                    remembered = before.memory if knows_memory else None
-                    facts |= {"left": place[0], "left_action": place[1], "start": start, "remembered": remembered}
-                    facts["stale"] = knows_memory and remembered != [*place[: len(before.memory)]]
-                    facts["first"] = case["moves"][index - 1][0] == "agent_start"
-                calls.append(facts)
-            if not math.isfinite(sum(map(sum, after.table))):
+                    facts["left"], facts["left_action"] = place
+                    facts["start"], facts["first"] = start, moves[index - 1][0] == "agent_start"
+                    facts["remembered"] = before.memory if knows_memory else None
+                    facts["stale"] = knows_memory and before.memory != [*place[: len(before.memory)]]
+                calls.append(self.extended(facts, before, after))
+            if not math.isfinite(sum(changes.values())):
                 break  # nothing that follows can be judged
+            table, largest = next_table, max((largest, *map(abs, changes.values())))
             if method in ("agent_start", "agent_step"):
-                action = after.action if self.setup.by_action else 0
-                place = (arguments[-1], action) if action in range(shape[0]) else None
+                action = after.action if len(table[0]) > 1 else 0
+                place = (move[-1], action) if action in range(len(table[0])) else None
                 if method == "agent_start" and place:
                     start, knows_memory = place, after.memory == [*place[: len(self.driver.memory)]]
         return calls
 
-    def facts(self, case: Case, index: int, before: Snapshot, after: Snapshot) -> Facts:
-        method, *arguments = case["moves"][index]
-        changes = {
-            (state, action): new
-            for state, (old_row, new_row) in enumerate(zip(before.table, after.table, strict=True))
-            if old_row != new_row
-            for action, new in enumerate(new_row)
-            if new != old_row[action]
-        }
-        reward = arguments[0] if method in ("agent_step", "agent_end") else 0
-        largest = max(abs(reward), max(map(max, before.table)), -min(map(min, before.table)))
-        return {
-            **case["info"],
-            "case": case | {"moves": case["moves"][: index + 1]},
-            "name": self.driver.table,
-            "table": before.table,
-            "changes": changes,
-            "reward": reward,
-            "state": arguments[-1] if method == "agent_step" else None,
-            "action": after.action,
-            "more_before": before.more,
-            "more": after.more,
-            "tolerance": 5e-7 * largest,  # enough for a table of float32
-        }
+    def extended(self, facts: Facts, before: Snapshot, after: Snapshot) -> Facts:
+        return facts
 
     def idle(self, case: Case) -> list[Snapshot]:
-        return [Snapshot(case["table"], index % 2) for index in range(len(case["moves"]) + 1)]
+        return [Snapshot([], index % 2) for index in range(len(case["moves"]) + 1)]
 
     def describe(self, case: Case) -> str:
         sizes = self.sizes(case)
@@ -188,6 +179,20 @@ class Episodes(Trial):
         return []
 
 
+def updated(table: Table, snapshot: Snapshot) -> tuple[Table, dict[tuple[int, int], float]]:
+    """The table as of a snapshot, and the entries that changed."""
+    if not snapshot.changes:
+        return table, {}
+    table, changes = table.copy(), {}
+    for entry, value in snapshot.changes:
+        state, action = divmod(entry, len(table[0]))
+        if not 0 <= state < len(table):
+            raise ValueError("an entry outside the table")
+        table[state] = row = table[state].copy()
+        row[action] = changes[state, action] = value
+    return table, changes
+
+
 def _visited(case: Case) -> list[int]:
     return [move[-1] for move in case["moves"] if move[0] in ("agent_start", "agent_step")]
 
@@ -199,7 +204,7 @@ class Steps(Episodes):
         moves: list[Any] = []
         for _ in range(1 if readable else draw(st.integers(1, 2))):
             moves.append(["agent_start", draw(state)])
-            length = draw(st.integers(1, 3) if readable else st.sampled_from([3, 2, 4, 5, 3, 24]))
+            length = draw(st.integers(1, 3) if readable else st.sampled_from([3, 2, 4, 5, 3, 4, 2, 5, 24]))
             moves += [["agent_step", reward(), draw(state)] for _ in range(length)]
         return moves
 
@@ -213,7 +218,8 @@ class Steps(Episodes):
 
     def corner_kinds(self) -> Kinds:
         def best_is_late(case: Case) -> bool:
-            return any(max(row := case["table"][state]) > max(row[:4]) for state in _visited(case)[1:2])
+            row = case["table"][_visited(case)[1]]
+            return len(case["moves"]) < 10 and max(row) > max(row[:4])
 
         kinds = {**super().corner_kinds(), "a long episode": lambda case: len(case["moves"]) > 24 > len(case["table"])}
         return kinds | ({"the best action past the fourth": best_is_late} if self.setup.by_action else {})

@@ -6,7 +6,7 @@ from typing import Any
 
 from grader.labs.drivers.agents import Snapshot
 from grader.labs.kit import st
-from grader.labs.kit.episodes import Endings, Episodes, Steps
+from grader.labs.kit.episodes import Endings, Episodes, Steps, updated
 from grader.labs.kit.lab import Draw, Kinds
 from grader.labs.kit.rule import Case, Facts
 
@@ -33,21 +33,23 @@ class WithModel(Episodes):
             ]
         return case
 
-    def facts(self, case: Case, index: int, before: Snapshot, after: Snapshot) -> Facts:
-        facts = super().facts(case, index, before, after)
+    def extended(self, facts: Facts, before: Snapshot, after: Snapshot) -> Facts:
+        case, width = facts["case"], len(facts["table"][0])
         for suffix, snapshot in (("_before", before), ("", after)):
-            rows, tau = snapshot.more.get("model", []), snapshot.more.get("tau", case.get("tau"))
-            if tau and [*map(len, tau)] != [*map(len, case["table"])]:
-                raise ValueError("a table of the wrong shape")
-            facts["tau" + suffix] = tau
+            rows = snapshot.more.get("model", [])
             facts["model" + suffix] = {(int(s), int(a)): (_whole(to), reward) for s, a, to, reward in rows}
-        return facts | {"planning_calls": after.more.get("planning calls"), "arguments": case["moves"][index][1:]}
+            if "tau" in case:
+                (ages,) = snapshot.more.get("tau", [])
+                if len(ages) != len(case["tau"]) * width:
+                    raise ValueError("a table of the wrong size")
+                facts["tau" + suffix] = [ages[first : first + width] for first in range(0, len(ages), width)]
+        return facts | {"planning_calls": after.more.get("planning calls"), "arguments": case["moves"][-1][1:]}
 
     def idle(self, case: Case) -> list[Snapshot]:
         snapshots, rows = super().idle(case), []
-        for move, snapshot in zip(case["moves"], snapshots[1:], strict=True):
+        for move, snapshot in zip([[None], *case["moves"]], snapshots, strict=True):
             rows += [move[1:]] if move[0] == "update_model" else []
-            snapshot.more = {"model": list(rows)}
+            snapshot.more = {"model": list(rows), "tau": [[age for row in case.get("tau", []) for age in row]]}
         return snapshots
 
 
@@ -134,9 +136,9 @@ class Plans(WithModel):
             "many actions": leads_to_fifth_action,
         }
 
-    def facts(self, case: Case, index: int, before: Snapshot, after: Snapshot) -> Facts:
+    def extended(self, facts: Facts, before: Snapshot, after: Snapshot) -> Facts:
         """For explanations the call is also described as one update: of the pair that changed, or else the first."""
-        facts = super().facts(case, index, before, after)
+        facts = super().extended(facts, before, after)
         model = facts["model_before"]
         left, action = pair = next((pair for pair in facts["changes"] if pair in model), next(iter(model), (0, 0)))
         following, reward = model.get(pair, (END, 0))
@@ -189,10 +191,8 @@ class LongPlans(Plans):
         return {}
 
     def calls(self, case: Case, seen: list[Snapshot]) -> list[Facts]:
-        if len(seen) != len(case["moves"]) + 1 or [*map(len, seen[-1].table)] != [*map(len, case["table"])]:
-            raise ValueError("other calls than were made")
-        pairs = [(state, action) for state, action, *_ in _learnt(case)]
-        return [{"case": case, "reached": {(s, a): seen[-1].table[s][a] != case["table"][s][a] for s, a in pairs}}]
+        changed = {pair for snapshot in seen[1:] for pair in updated(case["table"], snapshot)[1]}
+        return [{"case": case, "reached": {(s, a): (s, a) in changed for s, a, *_ in _learnt(case)}}]
 
     def probes(self, cases: list[Case]) -> list[Case]:
         return []

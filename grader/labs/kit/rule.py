@@ -31,6 +31,8 @@ class Rule:
     mistaken = False  # true where a piece has been swapped
     constant = 0.0  # for a mistake that writes in a number: the one that fits
     tolerance = 1e-9
+    _made: list[list[Any]]  # for each unseen choice so far, the option taken and those still to try
+    _to_repeat: list[list[Any]]
 
     def __init__(self, facts: Facts) -> None:
         self.__dict__ = facts
@@ -58,7 +60,7 @@ class Rule:
 
     def outcomes(self) -> Iterator[Entries]:
         """`expected`, for every way that the unseen choices could have gone."""
-        self._made: list[list[Any]] = []  # for each choice, the option taken and those still to try
+        self._made = []
         while True:
             self._to_repeat, self._made = self._made, []
             yield self.expected()
@@ -75,18 +77,20 @@ class Rule:
             return False
 
     def faults(self, expected: Entries) -> list[Any]:
-        observed = self.observed()
-        return [
-            key
-            for key in {**expected, **observed}
-            if not self.close(
-                expected[key] if key in expected else self.before(key),
-                observed[key] if key in observed else self.before(key),
-            )
-        ]
+        observed, faults = self.observed(), []
+        for key, due in expected.items():
+            if not self.close(due, observed[key] if key in observed else self.before(key)):
+                faults.append(key)
+        for key, seen in observed.items():
+            if key not in expected and not self.close(self.before(key), seen):
+                faults.append(key)
+        return faults
 
     def agrees(self) -> bool:
-        return any(not self.faults(expected) for expected in self.outcomes())
+        self._to_repeat, self._made = [], []
+        if not self.faults(self.expected()):  # the usual way out, which is worth its speed
+            return True
+        return bool(self._made) and any(not self.faults(expected) for expected in self.outcomes())
 
     def nearest(self) -> Entries:
         return min(self.outcomes(), key=lambda expected: len(self.faults(expected)))
