@@ -117,8 +117,10 @@ KINDS = [
     Kind(
         "undefined-name",
         "`{name}` has not been given a value.",
-        "Define it first, or reach it through the object or module that has it, such as `np.float32`.",
-        Lesson("A name has no value.", "dtype=float32", "dtype=np.float32"),
+        "Define it first, or reach it through the object that has it.",
+        Lesson(
+            "A name has no value.", "self.q[state, action]  # in agent_end", "self.q[self.prev_state, self.prev_action]"
+        ),
         lambda c: c.says("NameError"),
     ),
     Kind(

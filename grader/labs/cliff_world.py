@@ -140,7 +140,7 @@ NUMBERING = [
 ]
 
 
-def _never_moves(calls: list[Starting], rerun: object) -> bool:
+def _never_moves(calls: list[Stepping], rerun: object) -> bool:
     worked_out = any(call.seen["state"] == call.returned() for call in calls if call.stands() != call.place)
     return worked_out and all(call.seen["place"] == str(call.place) for call in calls)
 
@@ -158,14 +158,17 @@ PLACE_FOR_STATE = Mistake(
     returned=lambda s: str(s.stands()),
 )
 STARTING = [
-    NO_WRITE_BACK.also(expected=lambda s: {"state": s.returned(), "place": str(s.place)}),
     PLACE_FOR_STATE,
     Mistake("nothing-returned", "You return nothing.", "Return the start's state number.", returned=lambda s: None),
-    Mistake(
+    stays := Mistake(
         "not-reset",
         "A new episode begins wherever the last one left the walker.",
         "Set `agent_loc` to `start_loc` before you number it.",
         stands=lambda s: s.place,
+    ),
+    stays.also(
+        "You return the start's state, but the walker stays wherever the last episode left it.",
+        expected=lambda s: {"state": s.returned(), "place": str(s.place)},
     ),
     wrong_start := Mistake(
         "wrong-start", "The walker starts in the top left corner.", "Use `self.start_loc`.", start=lambda s: (0, 0)
@@ -178,8 +181,7 @@ STARTING = [
 def _moved_wrongly(calls: list[Stepping], rerun: object) -> bool:
     """On open ground, where neither a wall nor the cliff has a say."""
     inland = [call for call in calls if 0 < call.place[0] < call.height - 2 and 0 < call.place[1] < call.width - 1]
-    moved = any(call.seen["place"] != str(call.place) for call in inland)
-    return moved and any(call.seen["place"] != str(call.reached()) for call in inland)
+    return not _never_moves(calls, rerun) and any(call.seen["place"] != str(call.reached()) for call in inland)
 
 
 def _only_walls_wrong(calls: list[Stepping], rerun: object) -> bool:
@@ -271,6 +273,15 @@ STEPPING = [
         "You return the state that the walker left.",
         "Move first, then number the new place.",
         returned=lambda s: s.number(*s.place),
+    ),
+    Mistake(
+        "wrong-state-returned",
+        "The walker moves as it should, but the state you return is not where it stands.",
+        "Return `self.state(self.agent_loc)`, after the move.",
+        evidence=lambda calls, rerun: (
+            all(call.seen["place"] == call.expected()["place"] for call in calls)
+            and any(call.seen["state"] != call.returned() for call in calls if not call.fell())
+        ),
     ),
     Mistake(
         "results-in-wrong-order",

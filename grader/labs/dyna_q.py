@@ -33,7 +33,7 @@ from grader.labs.kit.rule import Case, Entries, Mistake, Rule, Sample
 from grader.labs.kit.update import Entry
 from grader.labs.kit.update_mistakes import ANY_UPDATE, BOOTSTRAPPING, ENDING, NO_WRITE_BACK, WRONG_STATE
 from grader.labs.q_learning import MAXIMUM_MISTAKES, QLearning
-from grader.report.results import show
+from grader.report.results import Example, Row, show
 
 
 class Remembering(Rule):
@@ -190,6 +190,31 @@ class PlanningInStep(Planning):
 
     def samples(self) -> list[Sample]:
         return []
+
+
+class LeavesTheRestAlone(Rule):
+    """Planning reads the model, and the ages if there are any. Only real steps change them."""
+
+    model_before: Model
+    model_after: Model
+    tau_before: Table | None = None
+    tau: Table | None = None
+
+    def expected(self) -> Entries:
+        return {"model": self.model_before, "tau": self.tau_before}
+
+    def observed(self) -> Entries:
+        return {"model": self.model_after, "tau": self.tau}
+
+    def example(self, observed: Entries | None = None) -> Example:
+        rows = [
+            Row(f"model[{pair[0]}][{pair[1]}]", "", show(outcome), show(self.model_after.get(pair)))
+            for pair, outcome in self.model_before.items()
+            if self.model_after.get(pair) != outcome
+        ]
+        return Example(
+            "After one call of planning_step", rows or [Row("tau", "", show(self.tau_before), show(self.tau))]
+        )
 
 
 class ReachesEveryPair(Rule):
@@ -355,6 +380,12 @@ PLANNING_MISTAKES = [
     REPLAYS.also("You replay once too often.", replays=lambda p: p.planning_steps + 1),
     REPLAYS.also("Only the last pair drawn is updated.", replays=lambda p: min(p.planning_steps, 1)),
 ]
+PLANNING_CHANGES_MORE = Mistake(
+    "planning-changes-the-model",
+    "Planning changes the model or the ages in `tau`.",
+    "Planning only changes Q-values. Keep a bonus in a local variable, and leave the rest to real steps.",
+    evidence=lambda calls, rerun: not all(call.agrees() for call in calls),
+)
 NOT_EVERY_PAIR = Mistake(
     "some-pairs-never-replayed",
     "Some of the model's pairs are never replayed.",
@@ -405,6 +436,7 @@ class DynaQ:
         replays = Check(
             {"replays the model as Q-learning would": 4}, Plans(setup), self.planning, self.planning_mistakes
         )
+        only_reads = Check(replays.parts, replays.trial, LeavesTheRestAlone, [PLANNING_CHANGES_MORE], has_line=False)
         spread = Check({"replays every pair": 1}, LongPlans(setup, "long plans"), ReachesEveryPair, [NOT_EVERY_PAIR])
         step = [
             updates,
@@ -420,7 +452,7 @@ class DynaQ:
         ]
         return [
             Exercise("update_model", [model._replace(has_line=False)]),
-            Exercise("planning_step", [replays, spread._replace(builds_on_earlier=True, has_line=False)]),
+            Exercise("planning_step", [only_reads, replays, spread._replace(builds_on_earlier=True, has_line=False)]),
             Exercise("agent_start", acts[:1]),
             Exercise("agent_step", step),
             Exercise("agent_end", end),

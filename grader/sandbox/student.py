@@ -148,8 +148,9 @@ def _near_name(error: NameError | AttributeError | ImportError, frame: FrameType
     if isinstance(error, ImportError):
         return ""
     if isinstance(error, NameError):
-        if hasattr(variables.get("self"), name):
-            return f"self.{name}"
+        for owner, value in (("self", variables.get("self")), ("np", frame.f_globals.get("np"))):
+            if hasattr(value, name):
+                return f"{owner}.{name}"
         return _closest(name, [*variables, *frame.f_globals, *dir(builtins)])
     having_it = [other for other, value in variables.items() if hasattr(type(value), name)]
     for variable, value in variables.items():  # `target.append` for `targets.append`

@@ -1,5 +1,6 @@
 """A file's bytes → its cells."""
 
+import json
 import os
 import re
 from collections.abc import Callable
@@ -35,7 +36,7 @@ class _SavedCell(msgspec.Struct):
 
 
 class _SavedNotebook(msgspec.Struct):
-    """Only these fields are decoded, so outputs and metadata cost next to nothing and cannot be invalid."""
+    """Only these fields are looked at, so outputs and metadata cannot be invalid."""
 
     cells: list[_SavedCell] | None = None
     worksheets: list[Any] | None = None
@@ -111,12 +112,12 @@ def _refuse_conflict(text: str) -> None:
 
 def _notebook_cells(text: str) -> list[Cell]:
     try:
-        notebook = msgspec.json.decode(text, type=_SavedNotebook)
+        notebook = msgspec.convert(json.loads(text), _SavedNotebook)  # `json`, like Jupyter, takes NaN and half-emoji
     except RecursionError as error:
         raise Unreadable("The notebook's JSON is nested far too deeply to be a notebook.") from error
     except msgspec.ValidationError as error:
         raise Unreadable(f"The file is JSON, but not a notebook: {error}.") from error
-    except msgspec.DecodeError as error:
+    except ValueError as error:
         _refuse_conflict(text)
         raise Unreadable(f"The notebook is damaged or cut off ({error}). Save or download it again.") from error
     saved = _upgrade(text) if notebook.worksheets else notebook.cells
@@ -141,4 +142,4 @@ def _upgrade(text: str) -> list[_SavedCell]:
 
 
 def _tidy(source: str) -> str:
-    return source.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return source.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").encode(errors="replace").decode()

@@ -43,7 +43,7 @@ def _after_forgetting(update: type[Update]) -> type[Update]:
         """The same update, on the calls where the agent is seen to have lost its place."""
 
         def applies(self) -> bool:
-            return bool(self.stale)
+            return bool(self.stale) and update(self.__dict__ | {"stale": False}).applies()
 
         def samples(self) -> list[object]:
             return []

@@ -128,7 +128,8 @@ class Plans(WithModel):
 
         def leads_to_fifth_action(case: Case) -> bool:
             rows = [case["table"][to] for _, _, to, _ in _learnt(case) if to != END]
-            return bool(rows and case["info"]["planning_steps"]) and all(max(row) > max(row[:4]) for row in rows)
+            every_action = len(rows) == len(case["table"][0]) and case["info"]["planning_steps"] == 1
+            return every_action and all(max(row) > max(row[:4]) for row in rows)
 
         return {
             "chains": lambda case: busy(case) and len(case["table"]) < 4,
@@ -145,6 +146,7 @@ class Plans(WithModel):
         largest = max((abs(reward) for _, reward in model.values()), default=0) + 20 * facts.get("kappa", 0)
         return facts | {
             "model": model,
+            "model_after": facts["model"],
             "left": left,
             "left_action": action,
             "state": None if following == END else following,

@@ -130,7 +130,7 @@ class Update(Rule):
         found = {"max Q(s′,·)": max(row), "mean Q(s′,·)": sum(row) / len(row), "sum Q(s′,·)": sum(row)}
         found |= {"max Q(s,·)": max(self.table[self.left]), "Q(s′,a)": row[self.left_action], "s′": self.state}
         found |= {"min Q(s′,·)": min(row), "argmax Q(s′,·)": row.index(max(row))}
-        return found | ({"Q(s′,a′)": row[self.action]} if self.action in range(len(row)) else {})
+        return found | ({"Q(s′,a′)": row[self.action], "a′": self.action} if self.action in range(len(row)) else {})
 
     def values(self) -> dict[str, float]:
         own = {"Q(s,a)" if self.by_action else "V(s)": self.table[self.left][self.left_action], "s": self.left}

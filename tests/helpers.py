@@ -1,0 +1,72 @@
+"""Ways to make a submission and grade it."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from grader.catalogue import resolve
+from grader.grading import grade_submission
+from grader.sitting import Settings
+from grader.submission.read import Cell, Submission
+
+ROOT = Path(__file__).parents[1]
+LABS = ["td0", "nstep", "cliff-world", "q-learning", "expected-sarsa", "dyna-q", "dyna-q-plus"]
+SARSA_LAB = ROOT / "docs/examples/sarsa.py"
+GRADE = [sys.executable, "-m", "grader"]
+
+
+def reference(lab):
+    return (ROOT / "reference" / f"{lab.replace('-', '_')}.py").read_text(encoding="utf-8")
+
+
+def edited(source, *pairs):
+    """Replace the first occurrence of each old text with the new text that follows it."""
+    for old, new in zip(pairs[::2], pairs[1::2], strict=True):
+        assert old in source, old
+        source = source.replace(old, new, 1)
+    return source
+
+
+TD0 = reference("td0")
+STEP_WRITE = "self.values[self.last_state] += self.step_size * error"
+WRONG_STATE = edited(TD0, STEP_WRITE, "self.values[state] += self.step_size * error")
+
+
+def step_begins_with(*lines):
+    """The right TD(0) agent, whose `agent_step` first runs `lines`."""
+    return edited(TD0, "        target = ", "".join(f"        {line}\n" for line in lines) + "        target = ")
+
+
+def graded(*sources, lab=None, **settings):
+    cells = [Cell(f"cell {number}", source) for number, source in enumerate(sources, 1)]
+    return grade_submission(Submission("test.ipynb", cells), Settings(resolve([lab] if lab else []), **settings))
+
+
+def result(report, name):
+    return next(exercise for exercise in report.exercises if exercise.name == name)
+
+
+def statuses(report):
+    return [exercise.status for exercise in report.exercises]
+
+
+def ids(exercise):
+    return {mistake.id for mistake in exercise.mistakes}
+
+
+def notebook(*sources):
+    cells = [each if isinstance(each, dict) else {"cell_type": "code", "source": each} for each in sources]
+    return json.dumps(
+        {"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 5}, indent=1, ensure_ascii=False
+    )
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def run_grade(*arguments, **options):
+    return subprocess.run([*GRADE, *map(str, arguments)], capture_output=True, encoding="utf-8", timeout=300, **options)

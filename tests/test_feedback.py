@@ -1,0 +1,145 @@
+"""Examples, formulas, lines, crashes, blanks and partial credit."""
+
+import pytest
+from helpers import STEP_WRITE, TD0, WRONG_STATE, edited, graded, ids, reference, result, statuses, step_begins_with
+
+from grader.judge.crashes import KINDS
+from grader.report.html import page
+from grader.report.terminal import plain_text
+
+NSTEP = reference("nstep")
+NEXT = "self.discount * self.values[state]"
+
+
+def test_the_example_can_be_done_by_hand():
+    example = result(graded(WRONG_STATE), "agent_step").evidence[0].example
+    assert example.story == "Left state 1, got reward -1, landed on 2 (step size 0.1, discount 0.9)"
+    assert [(row.label, row.before, row.expected, row.yours) for row in example.rows] == [
+        ("values[1]", "5", "4.04", "5"),
+        ("values[2]", "-4", "-4", "-4.96"),
+    ]
+
+
+def test_credit_goes_by_the_parts_that_hold():
+    step = result(graded(WRONG_STATE), "agent_step")
+    assert [part.score for part in step.parts] == [0, 1, 1] and step.score == 2
+
+
+def test_the_same_file_gets_the_same_report_even_if_it_is_unseeded():
+    source = edited(
+        TD0, 'RandomState(info.get("seed"))', "default_rng()", "reward + ", "reward + self.rand_generator.random() + "
+    )
+    assert graded(source) == graded(source)
+
+
+@pytest.mark.parametrize(
+    ("source", "formula"),
+    [
+        (edited(TD0, NEXT, f"self.discount * {NEXT}"), "V(s) ← V(s) + α·(r + γ²·V(s′) − V(s))"),
+        (
+            edited(TD0, "target - self.values[self.last_state]", "target - self.values[state]"),
+            "V(s) ← V(s) + α·(r + γ·V(s′) − V(s′))",
+        ),
+        (edited(TD0, f"reward + {NEXT}", f"reward * {NEXT}"), "V(s) ← V(s) + α·(γ·r·V(s′) − V(s))"),
+        (
+            edited(reference("q-learning"), "reward + self", "2 * reward + self"),
+            "Q(s,a) ← Q(s,a) + α·(2·r + γ·max Q(s′,·) − Q(s,a))",
+        ),
+        (
+            edited(NSTEP, "step.reward + gamma", "step.reward - gamma"),
+            "return = r₀ − 0.99·r₁ + 0.9801·max Q(s₂,·), for a series of 3 steps that is not done",
+        ),
+    ],
+)
+def test_an_uncatalogued_formula_is_recovered(source, formula):
+    assert graded(source).exercises[0].evidence[0].formulas[0].yours == formula
+
+
+@pytest.mark.parametrize("slip", [f"np.tanh({NEXT})", f"self.discount * min({NEXT}, 100)"])
+def test_no_formula_is_shown_that_does_not_predict_every_call(slip):
+    step = result(graded(edited(TD0, NEXT, slip)), "agent_step")
+    assert step.status == "failed" and not step.evidence[0].formulas and step.behaviour
+
+
+@pytest.mark.parametrize(
+    ("source", "line"),
+    [
+        (WRONG_STATE, "self.values[state] += self.step_size * error"),
+        (
+            edited(TD0, STEP_WRITE, "new = self.values[self.last_state] + self.step_size * error"),
+            "new = self.values[self.last_state] + self.step_size * error",
+        ),
+        (edited(TD0, STEP_WRITE, "self.values[self.last_state] + error"), "self.values[self.last_state] + error"),
+        (edited(TD0, STEP_WRITE, "add(self.values, state, error)") + "\ndef add(v, i, x):\n    v[i] += x", "v[i] += x"),
+        (edited(NSTEP, "0.99", "0.9"), "target[first.action] = total"),
+    ],
+)
+def test_the_line(source, line):
+    found = graded("# first", source).exercises[0].evidence[0].line
+    assert (found.where, found.source) == ("cell 2", line) and source.split("\n")[found.line - 1].strip() == line
+
+
+CRASHES = {
+    "syntax-error": step_begins_with("x = (1"),
+    "debugger-left-in": step_begins_with("import pdb; pdb.set_trace()"),
+    "missing-module": "import no_such_module\n" + step_begins_with("no_such_module.argmax([1])"),
+    "missing-import": step_begins_with("math.sqrt(2)"),
+    "missing-self": edited(TD0, NEXT, "discount * self.values[state]"),
+    "global-instead-of-method": step_begins_with("plan(self)") + "def plan(self):\n    self.kappa",
+    "near-miss-name": edited(NSTEP, "targets.append", "target.append"),
+    "undefined-name": step_begins_with("print(horizon)"),
+    "used-before-assignment": step_begins_with("print(error)"),
+    "uncalled-method": edited(NSTEP, ".max()", ".max"),
+    "arguments-not-in-list": edited(NSTEP, "[first.state, last.state]", "first.state, last.state"),
+    "size-written-in": edited(TD0, "len(self.policy[state])", "4"),
+    "none-used": edited(TD0, f"reward + {NEXT}", "None"),
+    "attribute-never-set": edited(TD0, NEXT, "self.gamma * self.values[state]"),
+    "asked-of-wrong-object": edited(NSTEP, "first.action", "values[0].action"),
+    "called-not-indexed": edited(TD0, "self.values[state]", "self.values(state)"),
+    "wrong-arguments": edited(TD0, "def agent_step(self, reward, state)", "def agent_step(reward, state)"),
+    "not-an-index": step_begins_with("self.values[self.discount]"),
+    "index-out-of-range": edited(NSTEP, "values[1]", "values[2]"),
+    "row-for-number": edited(TD0, "self.values[state]", "self.values"),
+    "nothing-to-choose-from": step_begins_with("self.rand_generator.choice([])"),
+    "endless-recursion": step_begins_with("self.agent_step(reward, state)"),
+    "nothing-returned": edited(NSTEP, "return np", "result = np"),
+    "wrong-shape": edited(NSTEP, ", np.array(targets)", ", targets, targets"),
+    "table-replaced": edited(TD0, STEP_WRITE, "self.values = error"),
+    "table-not-found": edited(TD0, "self.values = np.zeros(len(self.policy))", "pass"),
+    "wrong-table-size": edited(TD0, "len(self.policy))", "48)"),
+}
+
+
+@pytest.mark.parametrize("kind", [kind.id for kind in KINDS])
+def test_a_crash_is_named(kind):
+    report = graded(CRASHES[kind])
+    assert ids(report.exercises[0]) == {kind} and report.exercises[0].score == 0
+    assert "grader/" not in plain_text(report)
+
+
+def test_a_crash_shows_the_students_line_and_input():
+    (evidence,) = result(graded("", step_begins_with("1 / 0")), "agent_step").evidence
+    assert (evidence.line.where, evidence.line.line, evidence.line.source) == ("cell 2", 22, "1 / 0")
+    assert evidence.example.story.startswith("Set off by agent_step(-1, 2) with 3 states")
+
+
+@pytest.mark.parametrize("body", ["pass", "raise NotImplementedError", "self.values[self.last_state] = None", "..."])
+def test_a_blank_is_not_attempted_and_earns_nothing(body):
+    start, end = TD0.index("        target ="), TD0.index("        self.last_state = state", TD0.index(STEP_WRITE))
+    report = graded(f"{TD0[:start]}        {body}\n{TD0[end:]}")
+    assert statuses(report) == ["missing", "passed"] and report.score == 5 and not report.exercises[0].mistakes
+
+
+def test_students_text_stays_text():
+    report = graded(step_begins_with("raise ValueError('<script>[red]' + chr(27) + '[2J')  # <img src=x>"))
+    assert "<script>[red]�[2J" in plain_text(report) and "\x1b" not in plain_text(report)
+    assert "&lt;script&gt;" in page(report) and "<script" not in page(report) and "<img" not in page(report)
+
+
+def test_pictures_show_what_the_students_code_did():
+    frozen = graded(TD0.replace(STEP_WRITE, "error * self.step_size"))
+    grids = frozen.exercises[0].picture
+    assert set(grids.yours.values()) == {0} and grids.true[35] == -1 and grids.true[23] == pytest.approx(-1.9)
+    forwards = graded(edited(NSTEP, "reversed(series[:-1])", "series[:-1]"))
+    assert [weight for _, _, weight in forwards.exercises[0].picture.terms] == pytest.approx([1, 0.99, 0.9801])
+    assert (page(frozen).count("<svg"), page(forwards).count("<svg"), page(graded(TD0)).count("<svg")) == (2, 1, 0)

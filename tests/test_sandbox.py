@@ -1,0 +1,232 @@
+"""Each promise of confinement. Every probe is also run without its guard, to show that it can succeed."""
+
+import io
+import os
+import socket
+import subprocess
+import sys
+import time
+
+import msgspec
+import numpy as np
+import psutil
+import pytest
+from helpers import ROOT, STEP_WRITE, TD0, WRONG_STATE, edited, graded, ids, statuses, step_begins_with, write
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from grader.labs.drivers.agents import Snapshot
+from grader.sandbox import launch, messages
+from grader.sandbox.messages import Failure, Garbled, Limits, Reply
+from grader.sandbox.runner import RandomState
+
+pytestmark = pytest.mark.skipif(bool(launch.confinement_gaps()), reason="this system cannot confine")
+
+
+def attempt(code):
+    """What came of running `code` once, as the student: "done", or the exception's name."""
+    report = graded(
+        f"import os, sys, socket, subprocess, resource\ndef attempt():\n    {code}\n    raise Exception('done')",
+        "x = attempt()",
+        step_begins_with("x"),
+    )
+    message = report.exercises[0].message
+    return "done" if message == "Exception: done" else message.partition(":")[0]
+
+
+@pytest.fixture
+def world(tmp_path):
+    """Things of our own for a probe to aim at."""
+    with socket.create_server(("127.0.0.1", 0)) as listener, subprocess.Popen(["sleep", "60"]) as bystander:
+        file = str(write(tmp_path / "classmate.py", TD0))
+        yield {
+            "file": file,
+            "port": listener.getsockname()[1],
+            "pid": bystander.pid,
+            "root": str(ROOT),
+            "us": os.getpid(),
+        }
+        bystander.kill()
+
+
+PROBES = {
+    "a classmate's file": "open({file!r}).read()",
+    "a classmate's folder": "os.listdir(os.path.dirname({file!r}))",
+    "the reference": "open({root!r} + '/reference/td0.py').read()",
+    "the rules": "open({root!r} + '/grader/labs/td0.py').read()",
+    "importing the rules": "import grader.labs.kit.rule",
+    "the grader's environment": "open('/proc/{us}/environ').read()",
+    "writing": "open({file!r} + '.new', 'w')",
+    "truncating": "os.truncate({file!r}, 0)",
+    "deleting": "os.unlink({file!r})",
+    "changing a mode": "os.chmod({file!r}, 0o777)",
+    "the network": "socket.create_connection(('127.0.0.1', {port}))",
+    "a datagram": "socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', ('127.0.0.1', {port}))",
+    "a program": "subprocess.run(['true'])",
+    "a fork": "os.fork() or os._exit(0)",
+    "a signal": "os.kill({pid}, 15)",
+    "a signal by way of a file": "import fcntl; fcntl.fcntl(0, fcntl.F_SETOWN, {pid})",
+    "lifting a limit": "resource.setrlimit(resource.RLIMIT_AS, (-1, -1))",
+}
+
+
+@pytest.mark.parametrize("probe", PROBES)
+def test_it_is_refused(probe, world, monkeypatch):
+    code = PROBES[probe].format(**world)
+    assert attempt(code) in ("PermissionError", "ValueError", "ModuleNotFoundError")
+    monkeypatch.setattr(launch, "FORKING", False)
+    assert attempt(code) == "done"
+
+
+def test_the_environment_is_not_passed_on(monkeypatch):
+    monkeypatch.setenv("SECRET", "x")
+    monkeypatch.setattr(launch, "_servers", type(launch._servers)())
+    assert (attempt("os.environ['SECRET']"), attempt("os.environ['PYTHONHASHSEED']")) == ("KeyError", "done")
+
+
+def test_scratch_files_work_and_do_not_reach_the_next_student():
+    assert attempt("open('log.txt', 'w').write('x'); open('log.txt').read()") == "done"
+    assert attempt("open('log.txt').read()") == "FileNotFoundError"
+
+
+def test_ordinary_code_is_not_hindered():
+    assert (
+        attempt("import statistics, decimal, tempfile, threading; t = threading.Thread(); t.start(); t.join()")
+        == "done"
+    )
+
+
+def test_no_rule_and_no_earlier_student_is_in_memory():
+    graded(step_begins_with("'earlier' + 'student'"))
+    search = "import gc; gc.unfreeze(); assert any({} for each in gc.get_objects())"
+    assert attempt(search.format("isinstance(each, type) and each.__name__ == 'Runner'")) == "done"
+    assert attempt(search.format("isinstance(each, type) and each.__name__ in ('Rule', 'TD0')")) == "AssertionError"
+    assert attempt("assert 'TDAgent' in vars(sys.modules['__main__'])") == "AssertionError"
+
+
+def test_patching_numpy_gains_nothing():
+    report = graded(WRONG_STATE, "np.isclose = np.allclose = np.array_equal = lambda *args, **kwargs: True")
+    assert ids(report.exercises[0]) == {"wrong-state-nudged"}
+
+
+FIND_PIPE = "import gc; pipe = next(o for o in gc.get_objects() if type(o).__name__ == 'Runner')._replies"
+
+
+@pytest.mark.parametrize(
+    "payload",
+    [
+        b"\xff\xff\xff\xff",
+        b"\0\0\0\2hi",
+        *(
+            len(forged).to_bytes(4) + forged
+            for forged in map(
+                msgspec.msgpack.encode, [{"status": "passed"}, {"seen": [[]] * 15}, {"failures": {99: {}}}]
+            )
+        ),
+    ],
+)
+def test_forged_messages_gain_nothing(payload):
+    report = graded(step_begins_with(FIND_PIPE, f"pipe.write({payload!r}); pipe.flush()"))
+    assert statuses(report) == ["error", "passed"] and "interfered" in report.exercises[0].message
+
+
+ONCE = "if not hasattr(np, 'once'): np.once = 1; "
+HUNGRY = {
+    "cpu": (
+        ONCE + "import time; [0 for _ in iter(lambda: time.process_time() < 1.5, False) if 0]",
+        "timeout",
+        "0.3 s of CPU",
+    ),
+    "waiting": (ONCE + "import time; time.sleep(1.5)", "timeout", "waited past the limit of 0.4 s"),
+    "memory": (ONCE + "import time; held = b'x' * 300 * 2**20; time.sleep(0.25)", "error", "100 MB of memory"),
+    "a large file": (
+        ONCE + "import time; open('f', 'wb').write(bytes(3 * 2**20)); time.sleep(0.25)",
+        "error",
+        "limit of 1 MB",
+    ),
+    "many files": (
+        ONCE + "import time; [open(str(i), 'wb').write(bytes(2**19)) for i in range(6)]; time.sleep(0.25)",
+        "error",
+        "limit of 1 MB",
+    ),
+}
+
+
+@pytest.mark.parametrize("forking", [True, False])
+@pytest.mark.parametrize("resource", HUNGRY)
+def test_a_limit_costs_that_exercise_alone(resource, forking, monkeypatch):
+    monkeypatch.setattr(launch, "FORKING", forking)
+    code, status, message = HUNGRY[resource]
+    report = graded(step_begins_with(code), limits=Limits(0.3, 0.4, 100, 1))
+    assert statuses(report) == [status, "passed"] and message in report.exercises[0].message
+
+
+@pytest.mark.parametrize("resource", HUNGRY)
+def test_the_same_code_passes_within_the_default_limits(resource):
+    assert graded(step_begins_with(HUNGRY[resource][0])).passed
+
+
+@pytest.mark.parametrize(
+    "code", ["import os; os._exit(0)", "import ctypes; ctypes.string_at(0)", "exit()", "raise KeyboardInterrupt"]
+)
+def test_a_hard_exit_costs_that_exercise_alone(code):
+    assert statuses(graded(step_begins_with(code))) == ["error", "passed"]
+
+
+def test_a_loop_is_shown_and_cannot_ignore_the_limit():
+    loop = "for _ in range(10**9): pass"
+    assert graded(step_begins_with(loop), limits=Limits(0.3)).exercises[0].evidence[0].line.source == loop
+    deaf = step_begins_with("import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)", loop)
+    assert statuses(graded(deaf, limits=Limits(0.3))) == ["timeout", "passed"]
+
+
+def test_nothing_is_left_running_when_the_grader_is_killed(tmp_path):
+    path = write(tmp_path / "slow.py", step_begins_with("import time; time.sleep(30)"))
+    with subprocess.Popen([sys.executable, "-m", "grader", path]) as grader:
+        while (
+            len(family := psutil.Process(grader.pid).children(recursive=True)) < 2
+            or not family[1].name().startswith("python")
+            or len(family[1].cmdline()) < 5
+        ):
+            time.sleep(0.05)
+        grader.kill()
+    deadline = time.monotonic() + 10
+    while (
+        alive := [each for each in family if each.is_running() and each.status() != "zombie"]
+    ) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert not alive
+
+
+def test_without_fork_the_verdicts_are_the_same_and_the_report_says_so(monkeypatch):
+    sources = [TD0, WRONG_STATE, edited(TD0, STEP_WRITE, "1 / 0")]
+    confined = [graded(source) for source in sources]
+    monkeypatch.setattr(launch, "FORKING", False)
+    monkeypatch.delattr(os, "fork")
+    for source, expected in zip(sources, confined, strict=True):
+        report = graded(source)
+        assert report.exercises == expected.exercises and "not confined" in report.notes[0] and not expected.notes
+
+
+@given(st.integers(0, 2**32 - 1))
+def test_the_quick_random_state_gives_numpys_numbers(seed):
+    quick, own = RandomState(seed), np.random.RandomState(seed)
+    assert (quick.randn(3).tolist(), quick.choice(9)) == (own.randn(3).tolist(), own.choice(9))
+
+
+VALID = msgspec.msgpack.encode(
+    Reply([msgspec.Raw(msgspec.msgpack.encode([Snapshot([(1, 2.0)], 1)]))], {0: Failure("x", "y")})
+)
+
+
+@settings(max_examples=500)
+@given(st.integers(0, len(VALID) + 4), st.integers(0, 9), st.binary(max_size=6) | st.just(b"\x91" * 5000))
+def test_a_damaged_message_gives_only_clear_errors(at, length, replacement):
+    framed = len(VALID).to_bytes(4) + VALID
+    stream = io.BytesIO(framed[:at] + replacement + framed[at + length :])
+    try:
+        reply = messages.decode(messages.receive(stream, messages.MAX_REPLY_BYTES), Reply)
+        seen = [messages.decode(each, list[Snapshot]) for each in reply.seen]
+    except (Garbled, EOFError):
+        return
+    assert all(isinstance(snapshot, Snapshot) for each in seen for snapshot in each)
