@@ -60,5 +60,5 @@ def _report(submission: Submission, settings: Settings) -> Report:
 def _reweigh(result: ExerciseResult, points: float) -> None:
     factor = points / result.max_score
     scored: list[ExerciseResult | Part] = [result, *result.parts]
-    for each in scored:
+    for each in scored if factor != 1 else ():
         each.score, each.max_score = round(each.score * factor, 4), round(each.max_score * factor, 4)

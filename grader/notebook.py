@@ -118,7 +118,7 @@ def _is_graded_as(ref: LabRef, name: str, outline: Outline) -> bool:
 
 def _without_failed_redefinitions(shell: Any, cells: list[Cell], graded: Any) -> list[Cell]:
     """Leave out cells that would have redefined the object, but raised or were interrupted before they could."""
-    functions = [each for each in (graded, *vars(graded).values()) if inspect.isfunction(each)]
+    functions = [each for each in (graded, *getattr(graded, "__dict__", {}).values()) if inspect.isfunction(each)]
     sources = {"".join(linecache.getlines(each.__code__.co_filename)).strip() for each in functions}
     defining = cells_defining(cells, graded.__name__)
     origins = [index for index, cell in enumerate(defining) if shell.transform_cell(cell.source).strip() in sources]

@@ -26,12 +26,13 @@ def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.It
 
 class Submission(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
-        import grader
+        from grader.errors import GraderError
+        from grader.grading import grade
         from grader.report.terminal import plain_text
 
         try:
-            report = grader.grade(self.path, self.config.getoption("grade_lab"))
-        except grader.GraderError as error:
+            report = grade(self.path, self.config.getoption("grade_lab"))
+        except GraderError as error:
             raise self.CollectError(str(error)) from error
         if report.status != "graded":
             raise self.CollectError(report.message)

@@ -1,6 +1,6 @@
 """One submission on one lab: find its definition, select its program, and judge each exercise in one worker."""
 
-import ast
+import re
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from typing import NamedTuple, Self
@@ -15,10 +15,11 @@ from grader.report.results import ExerciseResult
 from grader.sandbox.launch import confinement_gaps
 from grader.sandbox.messages import MAIN, Limits
 from grader.sandbox.worker import Worker
-from grader.submission.find import cells_defining
+from grader.submission.find import cells_defining, near_method
+from grader.submission.methods import defs_of, is_stub, stray_defs
 from grader.submission.outline import Outline
 from grader.submission.program import Program
-from grader.submission.read import Submission
+from grader.submission.read import Cell, Submission
 
 NEEDS_TORCH = "This submission uses torch, which is not installed here. Install it with: pip install torch"
 MAX_NOTES = 5
@@ -37,6 +38,11 @@ class Sitting:
         self._submission, self._outline, self._settings = submission, outline, settings
         self._lab = lab = load(ref)
         self._definition = definition = graded_name(lab, outline)
+        near = {name: found for name in sorted(lab.methods) if (found := near_method(outline, definition, name))}
+        if near:
+            aliases = "\n".join(f"{definition}.{name} = {definition}.{found}" for name, found in near.items())
+            outline = Outline([*submission.cells, Cell("the grader", aliases)])
+        self._renamed = near | ({} if definition in (BARE, lab.definition) else {lab.definition: definition})
         supplied = lab.supply(outline, definition)
         self._program = Program(submission, outline, wanted_names(definition, outline), supplied.keys())
         self._heavy = ("torch",) if self._program.imports("torch") else ()
@@ -62,6 +68,10 @@ class Sitting:
             results.append(result := judge.judge())
             if judge.failure and judge.failure.name.startswith("torch") and self._heavy and not find_spec("torch"):
                 raise GraderError(NEEDS_TORCH)
+            if judge.failure and self._heavy and re.search("CUDA enabled|NVIDIA driver", judge.failure.message):
+                raise GraderError(
+                    "This submission moves tensors to a GPU, and the grader has none. Keep them on the CPU."
+                )
             if result.status != "passed":
                 result.notes += self._whereabouts(result)
             if judge.wrong_call and not first_wrong:
@@ -72,26 +82,30 @@ class Sitting:
         return results
 
     def notes(self) -> list[str]:
-        renamed = [] if self._definition in (BARE, self._lab.definition) else [self._definition]
         return [
-            *(f"`{name}` was graded as `{self._lab.definition}`." for name in renamed),
+            *(f"`{found}` was graded as `{name}`." for name, found in self._renamed.items()),
             *(f"`{name}` was imported from a file beside this one." for name in self._program.selected if name != MAIN),
             *(f"The code ran in its own process, but not confined: {gap}." for gap in confinement_gaps(self._heavy)),
         ]
 
     def _whereabouts(self, result: ExerciseResult) -> list[str]:
         """Where else the student may think that their answer is."""
+        name, statements = result.name, self._outline.statements
         if result.status == "missing":
-            return [
-                f"`{result.name}` is in {cell.label}, a {cell.kind} cell, which is not run. Make it a code cell."
-                for cell in cells_defining(self._submission.cells, result.name)[:MAX_NOTES]
+            in_text = [
+                f"`{name}` is in {cell.label}, a {cell.kind} cell, which is not run. Make it a code cell."
+                for cell in cells_defining(self._submission.cells, name)
                 if cell.kind != "code"
             ]
+            outside = [
+                f"The `{name}` in {statement.label}, line {node.lineno} is not a method of `{self._definition}`. "
+                "Check its indentation, or that its cell begins with the right `%%add_to`."
+                for statement, node in (stray_defs(statements, name) if self._lab.methods and self._definition else [])
+            ]
+            return (in_text + outside)[:MAX_NOTES]
         written = [
-            f"{statement.label}, line {node.lineno}"
-            for statement, node in self._outline.definitions_of(self._definition, result.name)
-            if not isinstance(node.body[-1], ast.Raise)
+            f"{each.label}, line {node.lineno}"
+            for each, node in defs_of(statements, self._definition, name)
+            if not is_stub(node)
         ]
-        return (
-            [f"`{result.name}` is defined more than once. The last one counts: {written[-1]}."] if written[1:] else []
-        )
+        return [f"`{name}` is defined more than once. The last one counts: {written[-1]}."] if written[1:] else []

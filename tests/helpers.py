@@ -12,6 +12,7 @@ from grader.submission.read import Cell, Submission
 
 ROOT = Path(__file__).parents[1]
 LABS = ["td0", "nstep", "cliff-world", "q-learning", "expected-sarsa", "dyna-q", "dyna-q-plus"]
+LAB_FAILURES = {"no-write-back", "wrong-state-nudged", "discount-in-terminal"}
 SARSA_LAB = ROOT / "docs/examples/sarsa.py"
 GRADE = [sys.executable, "-m", "grader"]
 

@@ -130,12 +130,10 @@ def test_a_rerun_regrades_only_what_changed(tmp_path):
 def test_the_batch_has_cases_of_its_own(tmp_path):
     grade_into(many(tmp_path / "in", 1), tmp_path / "out")
     (private,) = json.loads((tmp_path / "out/.rl-grader/cases.json").read_text())["drawn"].values()
-    write(
-        tmp_path / "in/s0.py",
-        step_begins_with(
-            f"assert len(self.values) != {len(private['agent_step'][0]['table'])} or self.policy.tolist() != {private['agent_step'][0]['info']['policy']} or self.discount != {private['agent_step'][0]['info']['discount']}"
-        ),
-    )
+    seen_in = "self.policy.tolist(), self.step_size, self.discount"
+    info = max((case["info"] for case in private["agent_step"]), key=lambda info: len(info["policy"]))
+    unseen = info["policy"], info["step_size"], info["discount"]
+    write(tmp_path / "in/s0.py", step_begins_with(f"assert ({seen_in}) != {unseen}"))
     assert run_grade(tmp_path / "in/s0.py").returncode == 0
     grade_into(tmp_path / "in", tmp_path / "out")
     assert scores(tmp_path / "out") == {"s0": "5"}

@@ -5,9 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from helpers import graded, ids
-
-from grader.judge.diagnose import LAB_FAILURES
+from helpers import LAB_FAILURES, graded, ids
 
 SOLUTIONS = [
     pytest.param(path.stem, solution, id=f"{path.stem}-{solution['name']}")

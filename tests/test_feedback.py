@@ -55,7 +55,7 @@ def test_an_uncatalogued_formula_is_recovered(source, formula):
     assert graded(source).exercises[0].evidence[0].formulas[0].yours == formula
 
 
-@pytest.mark.parametrize("slip", [f"np.tanh({NEXT})", f"self.discount * min({NEXT}, 100)"])
+@pytest.mark.parametrize("slip", [f"np.tanh({NEXT})", f"self.discount * max({NEXT}, -100)"])
 def test_no_formula_is_shown_that_does_not_predict_every_call(slip):
     step = result(graded(edited(TD0, NEXT, slip)), "agent_step")
     assert step.status == "failed" and not step.evidence[0].formulas and step.behaviour
@@ -105,6 +105,8 @@ CRASHES = {
     "nothing-returned": edited(NSTEP, "return np", "result = np"),
     "wrong-shape": edited(NSTEP, ", np.array(targets)", ", targets, targets"),
     "table-replaced": edited(TD0, STEP_WRITE, "self.values = error"),
+    "start-changes-table": edited(TD0, "self.last_state = state", "self.last_state = state; self.values *= 0"),
+    "setting-changed": step_begins_with("self.step_size *= 0.99"),
     "table-not-found": edited(TD0, "self.values = np.zeros(len(self.policy))", "pass"),
     "wrong-table-size": edited(TD0, "len(self.policy))", "48)"),
 }
@@ -128,6 +130,20 @@ def test_a_blank_is_not_attempted_and_earns_nothing(body):
     start, end = TD0.index("        target ="), TD0.index("        self.last_state = state", TD0.index(STEP_WRITE))
     report = graded(f"{TD0[:start]}        {body}\n{TD0[end:]}")
     assert statuses(report) == ["missing", "passed"] and report.score == 5 and not report.exercises[0].mistakes
+
+
+@pytest.mark.parametrize("body", ["# to do", "assert False, 'to do'", "self.values[self.last_state] = ..."])
+def test_a_blank_that_crashes_is_still_a_blank(body):
+    assert statuses(graded(TD0[: TD0.index("error = reward -")] + body)) == ["passed", "missing"]
+
+
+def test_an_update_after_the_return_is_an_attempt():
+    assert ids(graded(edited(TD0, "error = reward -", "return; error = reward -")).exercises[1]) == {"no-write-back"}
+
+
+def test_no_line_is_blamed_for_wrong_inputs_and_no_rows_earn_nothing():
+    assert graded(edited(NSTEP, "append(first.state)", "append(last.state)")).exercises[0].evidence[0].line is None
+    assert graded(edited(NSTEP, "in batch", "in batch[:0]")).score == 0
 
 
 def test_students_text_stays_text():

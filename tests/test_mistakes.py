@@ -3,14 +3,13 @@
 import random
 
 import pytest
-from helpers import LABS, STEP_WRITE, TD0, edited, graded, ids, reference, result
+from helpers import LAB_FAILURES, LABS, STEP_WRITE, TD0, edited, graded, ids, reference, result
 
 from grader.audit.edits import edits
 from grader.audit.rewritings import rewritings
 from grader.catalogue import LabRef
 from grader.explain import catalogued, explanation
 from grader.judge.crashes import KINDS
-from grader.judge.diagnose import LAB_FAILURES
 
 NEXT, OLD = "self.discount * self.values[state]", "self.values[self.last_state]"
 END = f"error = reward - {OLD}\n        {STEP_WRITE}"
@@ -70,6 +69,7 @@ MADE = {
             "action-never-changes": returning("2"),
             "action-for-wrong-state": (ACT, f"action = self.choose_action(self.last_state); {returning('action')[1]}"),
             "likeliest-action": returning("np.argmax(self.policy[state])"),
+            "generator-reseeded": ("self.rand_generator.choice", "np.random.RandomState(0).choice"),
             "policy-ignored": (", p=self.policy[state]", ""),
             "same-state-policy": ("p=self.policy[state]", "p=self.policy[0]"),
         },
@@ -301,6 +301,8 @@ SLIP = NEXT, "self.discount**3 * np.tanh(self.values[state])"  # in no catalogue
         ("agent_end", "discount-in-terminal", ("error = reward -", "error = reward + 0.99 * self.values[-1] -")),
         ("agent_end", "discount-in-terminal", (END, f"{OLD} = np.tanh(reward + self.discount * self.values.max())")),
         ("agent_step", None, SLIP),
+        ("agent_end", None, (END, END.replace("step_size", "discount"))),
+        ("agent_end", None, ("error = reward -", "error = reward + self.discount -")),
         ("agent_end", None, ("error = reward -", "error = self.discount * reward -")),
         ("agent_end", None, ("error = reward -", "error = np.random.rand() + reward -")),
     ],
@@ -321,6 +323,8 @@ def test_two_mistakes_at_once_are_both_named():
     "condition",
     [
         "state == 47",
+        "state == 36",
+        "self.discount == 0",
         "state > 48",
         "reward == -100",
         "reward == 0",
@@ -331,3 +335,9 @@ def test_two_mistakes_at_once_are_both_named():
 )
 def test_code_that_errs_only_in_a_corner_fails(condition):
     assert not graded(edited(TD0, STEP_WRITE, f"if not ({condition}): {STEP_WRITE}")).passed
+
+
+def test_every_ending_and_a_large_batch_are_tried():
+    at_the_goal = "error = reward + (self.last_state == 35) * self.discount * self.values[-1] -"
+    assert ids(graded(edited(TD0, "error = reward -", at_the_goal)).exercises[1]) == {"discount-in-terminal"}
+    assert not graded(edited(reference("nstep"), "in batch", "in batch[:128]")).passed

@@ -25,7 +25,8 @@ class Doubles(Rule):
     def observed(self): return {"result": self.result}
 
 MISTAKES = [Mistake("squared", "You square it.", "Add it to itself.", double=lambda d: d.x * d.x)]
-LAB = Lab("doubling", "Double a number", "double", [Exercise("double", [Check({"doubles": 1}, Numbers(), Doubles, MISTAKES)])])
+CHECK = Check({"doubles": 1}, Numbers(), Doubles, MISTAKES)
+LAB = Lab("doubling", "Double a number", "double", [Exercise("double", [CHECK])])
 """
 
 
@@ -51,7 +52,9 @@ def test_a_lab_with_its_own_driver(tmp_path):
     lab = write(tmp_path / "doubling.py", DOUBLING)
     assert graded("def double(x): return x + x", lab=lab).passed
     assert ids(graded("def double(x): return x ** 2", lab=lab).exercises[0]) == {"squared"}
-    search = "import gc; gc.unfreeze(); assert not any(getattr(o, '__name__', 0) == 'Doubles' for o in gc.get_objects() if isinstance(o, type))"
+    search = (
+        "import gc; gc.unfreeze(); assert all(o.__name__ != 'Doubles' for o in gc.get_objects() if type(o) is type)"
+    )
     assert graded(f"def double(x):\n    {search}\n    return 2 * x", lab=lab).passed
 
 

@@ -44,6 +44,38 @@ RIGHT = {
     "a helper redefined": ["def same(r): return 0", NEEDS_HELPER, "same = lambda r: r"],
     "inheritance": [TD0.replace("TDAgent", "Base"), "class TDAgent(Base): pass"],
     "extending itself": [STUB, "class TDAgent(TDAgent):\n" + TD0[SPLIT:]],
+    "a parent patched later": [STUB.replace("TDAgent", "B"), "class TDAgent(B): pass", "%%add_to B\n" + METHODS],
+    "a counter": ["calls = 0", step_begins_with("global calls; calls += 1")],
+    "a sweep": ["import gym", NEEDS_ONE, f"for ONE in [3, 2, 1]:\n    env = gym.make('x')\n    {NEVER}"],
+    "a loop that computes": [
+        "ONE = 0",
+        "for i in range(9):\n    if i == 2: break\n    half = 0.5\n    ONE += half",
+        NEEDS_ONE,
+    ],
+    "a constant beside an environment": [
+        "import gym",
+        "C = {'one': 1, 'n': gym.make('x').n - 1}; ONE = C['one']",
+        NEEDS_ONE,
+    ],
+    "an absent type": [
+        "from typing import Optional\nfrom course import R",
+        edited(TD0, "(self, reward)", "(self, reward: Optional[R])"),
+    ],
+    "arguments": [
+        "import argparse\np = argparse.ArgumentParser()\np.add_argument('--one', default=1)",
+        "ONE = p.parse_args().one",
+        NEEDS_ONE,
+    ],
+    "pylab": ["%pylab inline", edited(TD0, "import numpy as np", "")],
+    "a near method name": [TD0.replace("agent_end", "agent_ends")],
+    "a target network": [
+        "target_net = copy.deepcopy(cnn)",
+        edited(NSTEP, "values[1].max()", "target_net(last.state).max()"),
+    ],
+    "a wrapper and a progress bar": [
+        "from tqdm import tqdm\ndef timed(f): return lambda *a: f(*a)",
+        edited(NSTEP, "def ", "@timed\ndef ", "(batch)", "(batch, cnn)", "in batch", "in tqdm(batch)"),
+    ],
     "the last definition": [WRONG_STATE, TD0],
     "add_to": ["import jdc", STUB, "\n%%add_to TDAgent\n" + METHODS],
     "add_to leaves globals": [
@@ -147,6 +179,11 @@ def test_right_work_passes(form):
         ([edited(TD0, "self.last_state = state", "1 +")], ["passed", "passed"]),
         ([NEEDS_ONE, "for ONE in iter(int, 1): pass"], ["timeout", "passed"]),
         ([STUB], ["missing", "missing"]),
+        (["import gym", NEEDS_ONE, "for ONE in [1, 2]: gym.make('x').run()"], ["failed", "passed"]),
+        (
+            [TD0.replace("TDAgent", "B"), "class TDAgent(B): pass", "B.agent_end = lambda self, r: r"],
+            ["passed", "failed"],
+        ),
     ],
 )
 def test_a_fault_costs_what_it_touches(cells, expected):
@@ -155,7 +192,11 @@ def test_a_fault_costs_what_it_touches(cells, expected):
 
 def test_the_first_cause_is_shown():
     step = graded("import course", "ONE = course.one()", NEEDS_ONE).exercises[0]
-    assert ids(step) == {"missing-module"} and step.evidence[0].line.source == "ONE = course.one()"
+    assert ids(step) == {"missing-module"} and "`course`" in step.mistakes[0].what
+    sized = graded("import gym; n = gym.make('x').n", step_begins_with("'text'.startswith(n)")).exercises[0]
+    assert ids(sized) == {"missing-module"}
+    step = graded("ONE = 1 / 0", NEEDS_ONE).exercises[0]
+    assert step.message.startswith("ZeroDivisionError") and step.evidence[0].line.source == "ONE = 1 / 0"
 
 
 def test_a_syntax_error_names_its_cell_and_line():
@@ -177,6 +218,23 @@ def test_a_helper_beside_the_notebook(tmp_path, importing):
     write(tmp_path / "lib/more.py", "from .base import ONE\ndef same(r): return ONE * r")
     write(tmp_path / "lib/base.py", "ONE = 1")
     assert grader.grade(write(tmp_path / "a.ipynb", notebook(importing, NEEDS_HELPER))).passed
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "# Commented out IPython magic to ensure Python compatibility.\n# %%add_to TDAgent\n"
+        + textwrap.indent(METHODS, "# ", lambda line: True),
+        "# %%\n# %%add_to TDAgent\n" + METHODS,
+        "%%add_to TDAgent\n" + METHODS,
+    ],
+)
+def test_exports_of_add_to_cells(tmp_path, cell):
+    assert grader.grade(write(tmp_path / "a.py", f"{STUB}\n{cell}\n\n{NEVER}")).passed
+
+
+def test_methods_outside_their_class_are_pointed_to():
+    assert "cell 2, line 1 is not a method of `TDAgent`" in graded(STUB, METHODS).exercises[0].notes[0]
 
 
 def test_the_reference_is_no_ones_helper(tmp_path):

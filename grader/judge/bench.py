@@ -5,7 +5,7 @@ from typing import NamedTuple
 from grader.cases import Cases
 from grader.labs.kit.lab import Check, Trial
 from grader.labs.kit.rule import Case, Facts, Rule
-from grader.sandbox.messages import Failure, Garbled, Run, Trace, decode
+from grader.sandbox.messages import Event, Failure, Garbled, Run, decode
 from grader.sandbox.worker import Stopped, Worker
 
 
@@ -57,8 +57,8 @@ class Bench:
         except Stopped:
             return []
 
-    def trace(self, trial: Trial, case: Case) -> Trace:
+    def trace(self, trial: Trial, case: Case) -> list[Event]:
         try:
-            return self._worker.run(Run(trial.driver, [case], *self._subject, trace=True)).trace or Trace()
+            return self._worker.run(Run(trial.driver, [case], *self._subject, trace=True)).trace
         except Stopped:
-            return Trace()
+            return []

@@ -255,6 +255,24 @@ KINDS = [
         Lesson("The whole table is overwritten by one number.", "self.values = new", "self.values[state] = new"),
     ),
     Kind(
+        "start-changes-table",
+        "{message}",
+        "Make the table once, in `agent_init`. A new episode keeps it.",
+        Lesson(
+            "Values are learnt over many episodes.",
+            "def agent_start(self, state): self.values[:] = 0",
+            "def agent_init(self, info): self.values = np.zeros(states)",
+        ),
+    ),
+    Kind(
+        "setting-changed",
+        "{message}",
+        "This lab keeps the settings that `agent_init` was given.",
+        Lesson(
+            "A setting is changed while the agent runs.", "self.step_size *= error", "nudge = self.step_size * error"
+        ),
+    ),
+    Kind(
         "table-not-found",
         "{message}",
         "Keep the name that the lab gives the table.",

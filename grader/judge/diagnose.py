@@ -9,7 +9,6 @@ from grader.report.results import Finding
 
 # A mistaken rule may well not be computable on some call. Then it is not what the student's code did.
 NOT_COMPUTABLE = (ArithmeticError, LookupError, TypeError, ValueError)
-LAB_FAILURES = ("no-write-back", "wrong-state-nudged", "discount-in-terminal")
 _variants: dict[object, type[Rule]] = {}
 
 
@@ -18,11 +17,15 @@ class Theory(NamedTuple):
     mistakes: tuple[Mistake, ...]
     constant: float | None
 
+    @property
+    def made(self) -> list[Mistake]:
+        return [*self.mistakes, *(mistake.implies for mistake in self.mistakes if mistake.implies)]
+
     def view(self, facts: Facts) -> Rule:
         return _view(variant(self.rule, *self.mistakes), facts, self.constant)
 
     def findings(self) -> list[Finding]:
-        return [mistake.finding(self.constant) for mistake in self.mistakes]
+        return [mistake.finding(self.constant) for mistake in self.made]
 
 
 class Diagnosis(NamedTuple):
@@ -53,11 +56,10 @@ def explanations(rules: Sequence[type[Rule]], mistakes: Sequence[Mistake], calls
 
 def diagnose(rules: Sequence[type[Rule]], mistakes: Sequence[Mistake], calls: list[Facts], rerun: Rerun) -> Diagnosis:
     theories = explanations(rules, mistakes, calls)
-    ids = [{mistake.id for mistake in theory.mistakes} for theory in theories]
+    ids = [{mistake.id for mistake in theory.made} for theory in theories]
     findings = [finding for finding in theories[0].findings() if all(finding.id in each for each in ids)] if ids else []
-    # Once the numbers are accounted for, only the three failures that every lab reports are still looked for.
-    unnamed = [each for each in mistakes if each.id not in {finding.id for finding in findings}]
-    findings += signs(rules[0], [each for each in unnamed if not theories or each.id in LAB_FAILURES], calls, rerun)
+    if not findings:
+        findings = signs(rules[0], mistakes, calls, rerun)
     findings = list({finding.id: finding for finding in reversed(findings)}.values())[::-1]
     named = {finding.id for finding in findings}
     doubts = sorted({" with ".join(sorted(each - named)) for each in ids})

@@ -10,11 +10,12 @@ from grader.judge.diagnose import diagnose, signs, variant
 from grader.judge.formula import recover
 from grader.judge.lines import faulty_line, line_at
 from grader.labs.kit.lab import Check, Exercise, Lab
-from grader.labs.kit.rule import Case, Facts, Mistake, Rule
+from grader.labs.kit.rule import Facts, Mistake, Rule
 from grader.report.results import Evidence, Example, ExerciseResult, Finding, Part, Status, show
 from grader.sandbox import messages
 from grader.sandbox.messages import Failure
 from grader.sandbox.worker import Stopped
+from grader.submission.methods import all_defs, reads_its_input
 from grader.submission.program import Program
 
 NOT_ATTEMPTED = "Not attempted yet."
@@ -70,7 +71,7 @@ class Judge:
             self.result.notes += filter(None, [accepted[rule]])
             return True
         wrong = wrong_under[rule]
-        if not self._lost and all(rule(facts).idle() for facts in calls) and self._is_blank(check, wrong[0]["case"]):
+        if not self._lost and all(rule(facts).idle() for facts in calls) and self._is_blank():
             return False
         rules = sorted(accepted, key=lambda each: each is not rule)
         self._explain(check, rules, [*check.mistakes, *refused], wrong, calls)
@@ -94,6 +95,10 @@ class Judge:
         self._lost |= {titles[index]: "Does not hold: see the example." for index in failing}
         self._name(diagnosis.findings)
         self.result.notes += filter(None, [diagnosis.note])
+        if not diagnosis.findings and 4 * len(wrong) < len(calls):
+            self.result.notes.append(
+                f"Only {len(wrong)} of {len(calls)} calls go wrong. What is special about this one?"
+            )
         evidence = Evidence(call.example())
         if not diagnosis.complete and (graded := [sample for facts in calls for sample in rule(facts).samples()]):
             probes = self._bench.explore(check.trial, *check.trial.probes(self._bench.cases[check.trial.name]))
@@ -113,16 +118,18 @@ class Judge:
             )
             self.result.behaviour = hashlib.sha256(numbers.encode()).hexdigest()[:12]
 
-    def _is_blank(self, check: Check, case: Case) -> bool:
-        """Code that does nothing and does not even look at its input has not been attempted."""
-        if self._bench.trace(check.trial, case).reads_input:
+    def _is_blank(self) -> bool:
+        """Code that does nothing of use, and does not even look at its input, has not been attempted."""
+        written = all_defs(self._program.statements(), self._exercise.name)
+        if not written or reads_its_input(written[-1][1]):
             return False
         self.result.status, self.result.message = "missing", NOT_ATTEMPTED
         return True
 
     def _crashed(self, check: Check, observed: Observed, calls: list[Facts]) -> None:
         case, failure = observed.crashes[0]
-        if failure.kind == messages.BREACH and not observed.completed and self._is_blank(check, case):
+        is_placeholder = failure.kind in (messages.BREACH, "AssertionError") or "ellipsis" in failure.message
+        if is_placeholder and not observed.completed and self._is_blank():
             return
         self._stopped(failure, check.trial.describe(case), self._size_written_in(check, observed))
         if (

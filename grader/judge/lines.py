@@ -4,7 +4,7 @@ import ast
 
 from grader.labs.kit.rule import Rule
 from grader.report.results import Line
-from grader.sandbox.messages import Place, Trace
+from grader.sandbox.messages import Event, Place
 from grader.submission.program import Program
 
 MAX_SOURCE_CHARACTERS = 200
@@ -15,22 +15,25 @@ def line_at(program: Program, place: Place | None, role: str) -> Line | None:
     return Line(place.file, place.line, source.strip()[:MAX_SOURCE_CHARACTERS], role) if place and source else None
 
 
-def faulty_line(call: Rule, trace: Trace, program: Program) -> Line | None:
-    observed = call.observed()
+def faulty_line(call: Rule, trace: list[Event], program: Program) -> Line | None:
+    observed, expected = call.observed(), call.nearest()
+    faults = call.faults(expected)
     wrong = [
         value
-        for key in call.faults(call.nearest())
+        for key in faults
         if isinstance(value := observed.get(key), float) and not call.close(call.before(key), value)
     ]
     if wrong:
-        writers = [event.place for event in trace.events if any(value in event.stored for value in wrong)]
+        writers = [event.place for event in trace if any(value in event.stored for value in wrong)]
         # A caller's line sees the same change as the line in the helper that made it, but later.
         return line_at(program, writers[0], "wrote the wrong value") if writers else None
-    dropped = {event.place for event in trace.events if _is_dropped_expression(program.source_line(event.place))}
+    if not any(isinstance(expected.get(key), float) and observed.get(key, 0) is not None for key in faults):
+        return None
+    dropped = {event.place for event in trace if _is_dropped_expression(program.source_line(event.place))}
     if len(dropped) == 1:
         return line_at(program, dropped.pop(), "computed a value that was never stored")
     for number in call.steps_towards():
-        for event in reversed(trace.events):
+        for event in reversed(trace):
             if any(call.close(number, value) for value in (*event.named, *event.stored)):
                 return line_at(program, event.place, "computed a value that was never stored")
     return None

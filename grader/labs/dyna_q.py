@@ -260,9 +260,7 @@ WRONG_PAIR = Mistake(
     "The outcome is filed under another state or action than the ones that led to it.",
     "File it under the state left and the action taken there, before either is overwritten.",
     evidence=lambda calls, rerun: any(
-        call.model.get(call.pair()) != call.outcome()
-        and any(now and now[1] == call.outcome()[1] != 0 for now in call.observed().values())
-        and call.pair() not in call.observed()
+        call.pair() not in call.model and any(now != (pair[0], 0) for pair, now in call.observed().items() if now)
         for call in calls
     ),
 )
@@ -315,9 +313,12 @@ MODEL_MISTAKES = [
         "Once a state or a pair is in the model, a new outcome is not stored.",
         "The world can change, so always store the latest outcome.",
         evidence=lambda calls, rerun: (
-            any(call.observed() for call in calls)
-            and any(not call.observed() and not call.agrees() and call.model_before for call in calls)
-            and all(call.pair() in call.model for call in calls if not call.model_before)
+            all(
+                call.model.get(call.pair()) == call.outcome()
+                for call in calls
+                if call.observed() or not call.model_before
+            )
+            and any(not call.observed() and not call.agrees() for call in calls)
         ),
     ),
 ]

@@ -3,6 +3,7 @@
 import ast
 import random
 from collections.abc import Callable, Iterable, Sequence
+from itertools import product
 from typing import Any
 
 from grader.labs.drivers.series import GAMMA, NETWORK_NAME, Network, Step, features, run_batch
@@ -86,10 +87,23 @@ class Targets(Rule):
 
     def expected(self) -> Entries:
         inputs = [features(self.trained(series)) for series in self.kept_inputs()]
-        return _entries(inputs, [self.target(series) for series in self.kept_targets()])
+        return self.entries(inputs, [self.target(series) for series in self.kept_targets()])
 
     def observed(self) -> Entries:
-        return _entries(self.inputs, self.targets)
+        return self.entries(self.inputs, self.targets)
+
+    def entries(self, inputs: list[list[float]], targets: list[list[float]]) -> Entries:
+        rows = len(inputs) if len(inputs) == len(targets) else (len(inputs), len(targets))
+        return {
+            ("rows",): rows,
+            **{("inputs", index): _which_state(row) for index, row in enumerate(inputs)},
+            **dict.fromkeys(product(["targets"], range(len(self.batch)), range(len(self.q[0])))),
+            **{
+                ("targets", index, action): value
+                for index, row in enumerate(targets)
+                for action, value in enumerate(row)
+            },
+        }
 
     def before(self, key: tuple[Any, ...]) -> float | None:
         row = self.q[self.batch[key[1]][0].state] if key[0] == "targets" and key[1] < len(self.batch) else []
@@ -156,14 +170,9 @@ class Targets(Rule):
         }
 
 
-def _entries(inputs: list[list[float]], targets: list[list[float]]) -> Entries:
-    entries: dict[Any, Any] = {("rows",): len(inputs) if len(inputs) == len(targets) else (len(inputs), len(targets))}
-    for index, row in enumerate(inputs):
-        known = row and abs(row[0]) < 1e6 and row == features(int(row[0]))
-        entries["inputs", index] = f"state {int(row[0])}" if known else show(row[:4])
-    return entries | {
-        ("targets", i, action): value for i, row in enumerate(targets) for action, value in enumerate(row)
-    }
+def _which_state(row: list[float]) -> str:
+    is_state = row and abs(row[0]) < 1e6 and row == features(int(row[0]))
+    return f"state {int(row[0])}" if is_state else show(row[:4])
 
 
 def _in_words(series: Series) -> str:
@@ -275,12 +284,14 @@ MISTAKES = [
         "done-from-first-step",
         "You read `done` from the first step, where it is false unless that is the only step.",
         "Only the last step can be done: `series[-1].done`. Note that -0 is 0.",
+        implies=BOOTSTRAPS_PAST_END,
         done=lambda t, series: series[0].done,
     ),
     Mistake(
         "done-reversed",
         "You bootstrap when the series is done, and not when it goes on.",
         "Swap the two branches.",
+        implies=BOOTSTRAPS_PAST_END,
         done=lambda t, series: not series[-1].done,
     ),
     Mistake(
@@ -472,6 +483,8 @@ class Batches(Trial):
             visited = st.lists(st.integers(0, states - 1), min_size=length, max_size=length, unique=readable)
             steps = [[state, draw(st.integers(0, actions - 1)), draw_reward(draw, readable)] for state in draw(visited)]
             batch.append([[*step, done and index == length - 1] for index, step in enumerate(steps)])
+        if not readable and n == 1 and len(batch) > 3:  # as large as a batch from a replay memory
+            batch = (batch * 40)[:130]
         return {"q": draw_table(draw, states, actions, readable), "batch": batch}
 
     def readable_kinds(self) -> Kinds:
@@ -494,7 +507,7 @@ class Batches(Trial):
         return {
             "the lesson's length": lambda case: {(11, False), (11, True)} <= ends(case),
             "longer": lambda case: (15, False) in ends(case),
-            "n = 1": lambda case: {(2, False), (2, True), (1, True)} <= ends(case),
+            "a large batch": lambda case: {(2, False), (2, True), (1, True)} <= ends(case) and len(case["batch"]) > 99,
             "a first state twice": lambda case: (
                 len({series[0][0] for series in case["batch"]}) < len(case["batch"]) > 3
             ),
@@ -531,11 +544,11 @@ class Batches(Trial):
 
 
 def networks(outline: Outline, definition: str) -> dict[str, Callable[[], object]]:
-    """The grader's network stands in for `cnn` or, in code that has no `cnn`, for the global that plays its part."""
+    """The grader's network stands in for `cnn`, and for any other global that plays such a part."""
     reads = outline.reach({definition}, {"cnn"}) - {definition}
     renamed = [name for name in reads if NETWORK_NAME.search(name) and _could_be_network(outline, name)]
     objects = [name for name in renamed if name not in outline.bound or not outline.bound[name].reads_later]
-    return dict.fromkeys(["cnn", *([] if "cnn" in reads else objects or renamed)], Network)
+    return dict.fromkeys(["cnn", *(objects if objects or "cnn" in reads else renamed)], Network)
 
 
 def _could_be_network(outline: Outline, name: str) -> bool:

@@ -11,7 +11,7 @@ from grader.labs.kit.actions import ANY_POLICY, Acting, Choices
 from grader.labs.kit.agent import UPDATES, step_checks
 from grader.labs.kit.episodes import Endings, Setup, Steps
 from grader.labs.kit.lab import Check, Draw, Exercise, Lab, Trial
-from grader.labs.kit.rule import Case, Facts, Mistake
+from grader.labs.kit.rule import Case, Facts, Mistake, Rerun
 from grader.labs.kit.update import Update
 from grader.labs.kit.update_mistakes import END, STEP
 from grader.report.results import Grids, show
@@ -32,13 +32,29 @@ class FollowsPolicy(Acting):
         return f"where the policy is {show(self.policy[self.state])}"
 
 
+def _fixed_actions(calls: list[FollowsPolicy], rerun: Rerun) -> list[Any]:
+    """The only action taken under each of two rows, which no one random number leads to the likeliest action of."""
+    case = calls[0].case
+    probes = rerun(case | {"info": case["info"] | {"policy": [[0.4, 0.3, 0.3], [0.3, 0.3, 0.4], [1, 0, 0]]}})
+    return [action for call in probes if len(call.counts) == 1 for action in call.counts]
+
+
 ACTION_MISTAKES = [
     *ANY_POLICY,
     Mistake(
         "likeliest-action",
         "You always take the policy's likeliest action.",
         "The policy gives chances. Draw from them, as `rand_generator.choice(..., p=policy[state])` does.",
-        chances=lambda a, state: [float(chance == max(a.policy[state])) for chance in a.policy[state]],
+        evidence=lambda calls, rerun: _fixed_actions(calls, rerun) == [0, 2],
+    ),
+    Mistake(
+        "generator-reseeded",
+        "Your draws are not random: in each state the same action comes every time.",
+        "Make the random generator once, in `agent_init`. One that is seeded anew repeats its first number.",
+        evidence=lambda calls, rerun: (
+            _fixed_actions(calls, rerun) in ([0, 0], [0, 1], [1, 1], [1, 2], [2, 2])
+            and calls[0].counts != calls[1].counts
+        ),
     ),
     Mistake(
         "policy-ignored",

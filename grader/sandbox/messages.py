@@ -79,17 +79,12 @@ class Event(msgspec.Struct):
     named: list[float]
 
 
-class Trace(msgspec.Struct):
-    events: list[Event] = []
-    reads_input: bool = True  # whether the function's code so much as mentions its first input
-
-
 class Reply(msgspec.Struct):
     """To `Run`, an outcome a case. To `Load`, an empty one after each step."""
 
     seen: list[msgspec.Raw] = []
     failures: dict[int, Failure] = {}
-    trace: Trace | None = None
+    trace: list[Event] = []
     fatal: Failure | None = None  # the worker's last words
 
 

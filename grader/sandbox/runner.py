@@ -16,6 +16,7 @@ import msgspec
 import numpy as np
 
 from grader.sandbox.messages import MAIN, TOO_BIG, TOO_SLOW, Failure, Limits, Load, Reply, Run, receive, send
+from grader.sandbox.stand_ins import loading
 from grader.sandbox.student import StudentCode
 from grader.sandbox.subject import Subject
 
@@ -63,11 +64,13 @@ class Runner:
             load: Load = pickle.loads(receive(self._requests))
             confine(load.limits)
             random.seed(0)
+            sys.argv[:] = ["submission"]
             self._student = StudentCode(load)
             signal.signal(signal.SIGINT, self._interrupted)
             self._reply(Reply())
             try:
-                self._load(load)
+                with loading():
+                    self._load(load)
                 while True:
                     self._reply(self._run(pickle.loads(receive(self._requests))))
             except MemoryError as error:
@@ -96,7 +99,7 @@ class Runner:
                 seen = msgspec.msgpack.encode(None)
                 reply.failures[index] = msgspec.structs.replace(self._student.describe(error), call=subject.last_call())
             reply.seen.append(msgspec.Raw(seen))
-        reply.trace = subject.tracer.trace if subject.tracer else None
+        reply.trace = subject.tracer.events if subject.tracer else []
         return reply
 
     def _interrupted(self, number: int, frame: FrameType | None) -> NoReturn:

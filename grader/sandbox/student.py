@@ -16,6 +16,7 @@ from grader.sandbox.messages import MAIN, SYNTAX_ERROR, Failure, Load, Place, St
 from grader.sandbox.stand_ins import INERT_PACKAGES, Absent, DebuggerCalled, Inert, InheritedFromAbsent
 
 MAX_MESSAGE_CHARACTERS = 300
+_UNBOUND = Absent(NameError())
 
 
 class Failed(Exception):
@@ -46,7 +47,7 @@ class StudentCode:
 
     def run(self, step: Step, module: ModuleType) -> None:
         namespace = vars(module)
-        if step.only_if_unbound and all(name in namespace for name in step.binds):
+        if step.only_if_unbound and all(not isinstance(namespace.get(name, _UNBOUND), Absent) for name in step.binds):
             return
         try:
             exec(marshal.loads(step.code), namespace)
@@ -57,6 +58,8 @@ class StudentCode:
                 namespace.update({name: Absent(error) for name in step.binds if name not in namespace})
             else:
                 self.give_up(step, self.describe(error))
+                for name in step.binds:  # a loop that stopped half way has not left the value that Run All would
+                    namespace.pop(name, None)
         namespace.update(self.supplied)
 
     def give_up(self, step: Step, failure: Failure) -> None:
@@ -79,6 +82,10 @@ class StudentCode:
             return Failure(messages.DEBUGGER, "the code stopped in a debugger", place)
         if isinstance(error, SyntaxError) and error.filename in self.files:
             return Failure("SyntaxError", error.msg, Place(error.filename, error.lineno or 0))
+        if isinstance(error, TypeError) and Absent.__name__ in str(error):  # compiled code that turned one down
+            frame = frames[-1][0]
+            used = (frame.f_globals.get(name) for name in frame.f_code.co_names)
+            error = next((each.import_error for each in used if isinstance(each, Absent)), error)
         kind, message, name, near_name = type(error).__name__, _text(error), "", ""
         if isinstance(error, NameError | AttributeError | ImportError) and isinstance(error.name, str):
             name, near_name = error.name, _near_name(error, frames[-1][0])

@@ -3,8 +3,6 @@
 The worker does not know the right answer, so it reports every number; the judge picks the line.
 """
 
-import dis
-import inspect
 import sys
 from collections.abc import Callable, Set
 from types import FrameType
@@ -12,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.sandbox.messages import Event, Place, Trace
+from grader.sandbox.messages import Event, Place
 
 MAX_EVENTS = 500
 MAX_TABLE_ENTRIES = 500
@@ -23,11 +21,11 @@ class Tracer:
     def __init__(self, files: Set[str]) -> None:
         self._files = files
         self._running: dict[FrameType, tuple[int, Numbers]] = {}
-        self.trace = Trace()
+        self.events: list[Event] = []
 
     def call(self, function: Callable[..., Any], *arguments: object, **keywords: object) -> Any:
         """Trace a call, in place of any earlier one."""
-        self.trace = Trace([], _reads_input(function))
+        self.events = []
         sys.settrace(self._step)
         try:
             return function(*arguments, **keywords)
@@ -35,13 +33,13 @@ class Tracer:
             sys.settrace(None)
 
     def _step(self, frame: FrameType, event: str, argument: object) -> Any:
-        if frame.f_code.co_filename not in self._files or len(self.trace.events) >= MAX_EVENTS:
+        if frame.f_code.co_filename not in self._files or len(self.events) >= MAX_EVENTS:
             return None
         if event in ("line", "return"):
             now = _numbers(frame)
             if frame in self._running:
                 line, before = self._running.pop(frame)
-                self.trace.events.append(_event(Place(frame.f_code.co_filename, line), before, now))
+                self.events.append(_event(Place(frame.f_code.co_filename, line), before, now))
             if event == "line":
                 self._running[frame] = frame.f_lineno, now
         return self._step
@@ -75,13 +73,3 @@ def _numbers(frame: FrameType) -> Numbers:
             elif array.size <= MAX_TABLE_ENTRIES:
                 found[name, 0 if name.startswith("self.") else id(value)] = array.ravel().tolist()
     return found
-
-
-def _reads_input(function: Callable[..., Any]) -> bool:
-    """Whether the code mentions its first argument after `self`, or `self` if there is no other."""
-    code = getattr(inspect.unwrap(function), "__code__", None)
-    if code is None or not code.co_argcount:
-        return True
-    name = code.co_varnames[min(inspect.ismethod(function), code.co_argcount - 1)]
-    loads = (each.argval for each in dis.get_instructions(code) if "LOAD_FAST" in each.opname)
-    return name in code.co_cellvars or any(name in (each if isinstance(each, tuple) else (each,)) for each in loads)

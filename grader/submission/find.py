@@ -5,17 +5,29 @@ import difflib
 import re
 from collections.abc import Iterable, Set
 
+from grader.submission.methods import all_defs
 from grader.submission.outline import Outline
 from grader.submission.read import Cell
 
 
 def by_near_name(outline: Outline, name: str, methods: Set[str], taken: Set[str]) -> str | None:
     """The one definition whose name is `name` but for case, underscores or a slip of the finger."""
-    return _only(
-        candidate
-        for candidate in _candidates(outline, methods, taken)
-        if difflib.get_close_matches(_bare(candidate), [_bare(name)], cutoff=0.85)
+    return _only(candidate for candidate in _candidates(outline, methods, taken) if _is_near(candidate, name))
+
+
+def near_method(outline: Outline, owner: str, name: str) -> str | None:
+    """The one method of the class that is nearly `name`, in a file that has no `def name` at all."""
+    node = outline.bound[owner].node if owner in outline.bound else None
+    methods = (
+        [each.name for each in node.body if isinstance(each, ast.FunctionDef)] if isinstance(node, ast.ClassDef) else []
     )
+    if name in methods:
+        return None
+    return _only(each for each in methods if _is_near(each, name) and not all_defs(outline.statements, name))
+
+
+def _is_near(candidate: str, name: str) -> bool:
+    return bool(difflib.get_close_matches(_bare(candidate), [_bare(name)], cutoff=0.85))
 
 
 def by_traits(outline: Outline, traits: Set[str], methods: Set[str], taken: Set[str]) -> str | None:

@@ -37,7 +37,9 @@ class Statement:
         top = scope.get_type() == "module"
         for symbol in scope.get_symbols():
             name = symbol.get_name()
-            if symbol.is_referenced() and (top or symbol.is_global() or scope.get_type() == "class"):
+            if (symbol.is_referenced() or (not top and symbol.is_declared_global())) and (
+                top or symbol.is_global() or scope.get_type() == "class"
+            ):
                 (self.reads_later if later else self.reads).add(name)
             if (top or symbol.is_declared_global()) and (symbol.is_assigned() or symbol.is_imported()):
                 (self.binds_later if later else self.binds).add(name)

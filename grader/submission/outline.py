@@ -3,13 +3,15 @@
 import ast
 import builtins
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Mapping, Set
 
 from grader.errors import Unreadable
+from grader.submission.blocks import BLOCKS, thinned
 from grader.submission.names import Statement, analyse
 from grader.submission.read import Cell
 
 MAX_STATEMENTS = 10_000
+Links = Mapping[str, set[str]]
 
 
 class Outline:
@@ -18,8 +20,9 @@ class Outline:
         self.statements = [statement for cell in self.cells for statement in cell.analysed]
         if len(self.statements) > MAX_STATEMENTS:
             raise Unreadable(f"The file has more than the limit of {MAX_STATEMENTS:,} top-level statements.")
-        self.bound: dict[str, Statement] = {name: each for each in self.statements for name in each.binds}
-        self._touches = self._follow_changes()
+        self.bound: dict[str, Statement] = {}  # the last statement to bind each name
+        self._shared: dict[str, set[str]] = {}  # the other names that change when a name's value does
+        self._touches = [self._follow(statement) for statement in self.statements]
 
     def select(self, wanted: Set[str], supplied: Set[str] = frozenset()) -> list[Statement]:
         """The statements that leave `wanted` as Run All would, in order. `supplied` names need no definition."""
@@ -28,34 +31,17 @@ class Outline:
         selected = []
         for statement, touches, reads in reversed([*zip(self.statements, self._touches, needs, strict=True)]):
             if live & touches - supplied or (statement.is_star_import and any(map(self._is_unknown, live - supplied))):
-                selected.append(statement)
+                if isinstance(statement.node, BLOCKS) and not statement.is_star_import:
+                    statement, reads = self._thinned(statement, live, supplied, reach)
                 if statement.replaces:
                     live -= statement.binds
+                selected.append(statement)
                 live |= reads
         return selected[::-1]
 
     def reach(self, wanted: Set[str], supplied: Set[str]) -> set[str]:
         """The globals that using the wanted names may read."""
         return _closure(wanted, self._follow_reads(supplied)[1])
-
-    def definitions_of(self, owner: str, name: str) -> Iterator[tuple[Statement, ast.FunctionDef]]:
-        """Each `def` that becomes the method `owner.name` or, where there is no class, the function `name`."""
-        latest = None
-        for statement in self.statements:
-            match statement.node:
-                case ast.ClassDef(found, body=body) if found == owner:
-                    yield from (
-                        (statement, each) for each in body if isinstance(each, ast.FunctionDef) and each.name == name
-                    )
-                case ast.FunctionDef(found) as function if found == name:
-                    latest = statement, function
-                    if owner in (name, ""):
-                        yield latest
-                case ast.Assign([ast.Attribute(ast.Name(found), method)]) if latest and (found, method) == (
-                    owner,
-                    name,
-                ):
-                    yield latest
 
     def undefined(self, statements: Iterable[Statement]) -> set[str]:
         read = {name for statement in statements for name in statement.reads | statement.reads_later}
@@ -65,43 +51,62 @@ class Outline:
         """Could a star import be what defines the name?"""
         return not hasattr(builtins, name) and not (name in self.bound and self.bound[name].imports)
 
-    def _follow_changes(self) -> list[set[str]]:
-        """For each statement, the names that it may bind or change, also through aliases and functions."""
-        latest: dict[str, Statement] = {}
-        same: dict[str, set[str]] = {}
-        touches = []
-        for statement in self.statements:
-            if statement.replaces:
-                for name in statement.binds:
-                    same.pop(name, None)
-            for alias, name in statement.aliases:
-                same.setdefault(alias, set()).update({name}, same.get(name, ()))
-            # `CONFIG.update(…)` changes a value; `np.save(…)` and `Agent.demo()` do not.
-            changed = statement.changes | {name for name in statement.sends_to if _is_value(latest.get(name))}
-            for function, arguments in statement.calls.items():
-                if function in latest:
-                    globals_changed, changes_arguments = latest[function].effects_of_calling
-                    changed |= globals_changed | (arguments if changes_arguments else set())
-            touches.append(statement.binds.union(changed, *(same.get(name, ()) for name in changed)))
-            latest.update(dict.fromkeys(statement.binds, statement))
+    def _thinned(
+        self, block: Statement, live: set[str], supplied: Set[str], reach: Links
+    ) -> tuple[Statement, set[str]]:
+        """A loop or a branch with only what the live names depend on: a sweep over γ, say, without its training."""
+        reads: set[str] = set()
+        while True:
+            thin = thinned(block, lambda inner: bool(self._touched_by(inner) & (live | reads) - supplied))
+            if (more := _closure(thin.reads, reach)) <= reads:
+                return thin, reads
+            reads.update(more)
+
+    def _follow(self, statement: Statement) -> set[str]:
+        """Take in the next statement, and give the names that it may bind or change."""
+        for name in statement.binds if statement.replaces else ():
+            self._shared.pop(name, None)
+        for alias, name in statement.aliases:
+            self._shared.setdefault(alias, set()).add(name)
+            self._shared.setdefault(name, set()).add(alias)
+        if isinstance(statement.node, ast.ClassDef | ast.FunctionDef):  # it holds on to its bases and defaults
+            for name in statement.reads - statement.binds:
+                self._shared.setdefault(name, set()).update(statement.binds)
+        touches = self._touched_by(statement)
+        self.bound.update(dict.fromkeys(statement.binds, statement))
         return touches
 
-    def _follow_reads(self, supplied: Set[str]) -> tuple[list[set[str]], dict[str, set[str]]]:
+    def _touched_by(self, statement: Statement) -> set[str]:
+        # `CONFIG.update(…)` changes a value; `np.save(…)` and `Agent.demo()` do not.
+        changed = statement.changes | {name for name in statement.sends_to if _is_value(self.bound.get(name))}
+        for function, arguments in statement.calls.items():
+            if function in self.bound:
+                globals_changed, changes_arguments = self.bound[function].effects_of_calling
+                changed |= globals_changed | (arguments if changes_arguments else set())
+        return statement.binds | _closure(changed, self._shared)
+
+    def _follow_reads(self, supplied: Set[str]) -> tuple[list[set[str]], Links]:
         """What each statement reads as it runs, and what using each name at the end would go on to read."""
         reach: dict[str, set[str]] = defaultdict(set)
         needs = []
         for statement, touches in zip(self.statements, self._touches, strict=True):
-            needs.append(_closure(statement.reads, reach) if statement.calls else statement.reads)
+            needs.append(_closure(statement.reads, reach) if statement.calls and touches else statement.reads)
             carried = statement.reads_later.union(*(reach[name] for name in statement.reads))
             for name in touches - supplied:
-                reach[name] = carried if statement.replaces and name in statement.binds else reach[name] | carried
+                if name not in statement.binds:
+                    reach[name] = reach[name] | carried
+                elif statement.replaces:
+                    reach[name] = carried
+                else:  # a loop's variable does not carry all that the loop's body uses
+                    sources = (reach[source] for alias, source in statement.aliases if alias == name)
+                    reach[name] = reach[name].union(statement.reads_later, *sources)
         return needs, reach
 
 
-def _closure(names: Set[str], reach: dict[str, set[str]]) -> set[str]:
+def _closure(names: Set[str], links: Links) -> set[str]:
     found, pending = set(names), list(names)
     while pending:
-        new = reach.get(pending.pop(), set()) - found
+        new = links.get(pending.pop(), set()) - found
         found |= new
         pending += new
     return found

@@ -4,6 +4,7 @@ import __future__
 
 import ast
 import marshal
+import re
 from collections.abc import Iterator, Set
 
 from grader.errors import Unreadable
@@ -22,6 +23,12 @@ class Program:
         self._submission = submission
         self._supplied = supplied
         self._written = {name: text for cell in outline.cells for name, text in cell.written_files.items()}
+        added = (
+            re.findall(r"sys\.path\.\w+\((?:0, *)?[\"'](?:\./)?(\w[\w/-]*?)/?[\"']", each.text)
+            for each in outline.statements
+            if "sys" in each.sends_to
+        )
+        self._folders = ["", *(f"{folder}/" for found in added for folder in found)]  # those below the submission's own
         self.outlines = {MAIN: outline}
         self.selected = {MAIN: outline.select(wanted, supplied)}
         self._add_helpers(set(wanted))
@@ -63,7 +70,7 @@ class Program:
         if module.partition(".")[0] in NEVER_HELPERS:
             return None
         stem = module.replace(".", "/")
-        for path in (f"{stem}.py", f"{stem}/__init__.py"):
+        for path in (f"{folder}{stem}{ending}" for folder in self._folders for ending in (".py", "/__init__.py")):
             if path in self._written:
                 return [Cell(path, self._written[path])]
             try:

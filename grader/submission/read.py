@@ -84,7 +84,7 @@ def read_cells(name: str, data: bytes) -> list[Cell]:
         cells = _notebook_cells(text)
     elif name.lower().endswith(SUFFIXES):
         _refuse_conflict(text)
-        cells = [Cell(re.split(r"[/\\]", name)[-1], _tidy(text))]
+        cells = [Cell(re.split(r"[/\\]", name)[-1], _restore_cell_magics(_tidy(text)))]
     else:
         raise Unreadable("This is neither a notebook nor a Python file. Hand in an .ipynb or a .py file.")
     if sum(len(cell.source) for cell in cells if cell.kind == "code") > MAX_CODE_CHARACTERS:
@@ -119,6 +119,8 @@ def _notebook_cells(text: str) -> list[Cell]:
         raise Unreadable(f"The file is JSON, but not a notebook: {error}.") from error
     except ValueError as error:
         _refuse_conflict(text)
+        if not text.lstrip().startswith("{"):
+            raise Unreadable("The file is not a notebook. If it is a Python script, name it with .py.") from error
         raise Unreadable(f"The notebook is damaged or cut off ({error}). Save or download it again.") from error
     saved = _upgrade(text) if notebook.worksheets else notebook.cells
     if saved is None:
@@ -139,6 +141,14 @@ def _upgrade(text: str) -> list[_SavedCell]:
         return [_SavedCell(cell.cell_type, cell.source) for cell in cells]
     except Exception as error:
         raise Unreadable("The notebook is in an old format and damaged. Open it in Jupyter and save it.") from error
+
+
+def _restore_cell_magics(script: str) -> str:
+    """Colab's export comments out a cell that has a magic, and Jupytext's the magic alone. Lines keep their numbers."""
+    marker = r"^# Commented out IPython magic to ensure Python compatibility\.\n"
+    commented_out = rf"(?m)(?<={marker})# %%(add_to|time|capture).*\n(#.*\n?)*"
+    script = re.sub(commented_out, lambda cell: "# " + re.sub(r"(?m)^# ?", "", cell[0]), script)
+    return re.sub(r"(?m)^(?:# )?%%add_to +(\w+) *$", r"get_ipython().run_line_magic('add_to', '\1')", script)
 
 
 def _tidy(source: str) -> str:

@@ -28,6 +28,7 @@ class Reading:
         self.lines = source.split("\n")  # as the student would count them
         self.errors: list[tuple[int, str]] = []
         self.written_files: dict[str, str] = {}
+        self._adding_to = ""  # in a script, the class that an `%%add_to` line has named for the functions after it
         with warnings.catch_warnings(action="ignore"):
             self.statements = list(self._read(source, 0))
 
@@ -36,8 +37,20 @@ class Reading:
             statements = self._parse(source, offset)
         except SyntaxError:
             statements = self._repair(_without_magics(source), offset)
-        for statement in statements:
-            yield from self._expand(statement)
+        for parsed in statements:
+            for statement in self._expand(parsed):
+                yield statement
+                if not isinstance(node := statement.node, ast.FunctionDef):
+                    self._adding_to = ""
+                elif self._adding_to:
+                    yield from self._attach(self._adding_to, node)
+
+    def _attach(self, owner: str, function: ast.FunctionDef) -> list[Parsed]:
+        return (
+            self._parse(f"{owner}.{function.name} = {function.name}", function.lineno - 1)
+            if owner.isidentifier() and not keyword.iskeyword(owner)
+            else []
+        )
 
     def _parse(self, source: str, offset: int) -> list[Parsed]:
         source = "\n" * offset + source
@@ -65,9 +78,11 @@ class Reading:
                     break
                 self.errors.append((at + offset + 1, error.msg))
                 stand_in = f"{SYNTAX_ERROR}({error.msg!r}, {self.label!r}, {at + offset + 1})"
+                if "after function definition" in error.msg:  # nothing but comments in it: a blank
+                    stand_in = "raise NotImplementedError"
                 start, end = _broken_block(lines, at) if error.lineno else (0, len(lines))
                 lines[start:end] = [_raising(lines[start:end], stand_in)] + [""] * (end - start - 1)
-        return self._parse(" = ".join([*_names_bound(original), stand_in]), offset)
+        return self._parse(_raising(["", *original], stand_in), offset)
 
     def _expand(self, statement: Parsed) -> Iterator[Parsed]:
         """IPython turns magics into calls, and exported scripts keep them so. Take out the Python that they hold."""
@@ -90,6 +105,10 @@ class Reading:
                 yield from self._read(body, self._body_offset(body, line))
             case [ast.Constant(str(body))] if magic in ("writefile", "file"):
                 self.written_files[argument.strip()] = body
+            case [] if magic == "add_to":
+                self._adding_to = argument
+            case [] if magic == "pylab":
+                yield from self._read("from numpy import *; import numpy, numpy as np", line - 1)
             case [] if magic == "time":
                 yield from self._read(argument, line - 1)
             case [] if magic == "run" and (script := re.fullmatch(r"(?:-i +)?(?:\./)?(\w+)\.py", argument.strip())):
@@ -104,7 +123,7 @@ class Reading:
             if started:
                 yield statement
             if isinstance(node, ast.FunctionDef):
-                yield from self._read(f"{owner}.{node.name} = {node.name}", node.lineno - 1)
+                yield from self._attach(owner, node)
 
     def _body_offset(self, body: str, line: int) -> int:
         """Where a cell magic's body starts. A script keeps it in a string, so its lines are numbered after the end."""
@@ -179,7 +198,7 @@ def _broken_block(lines: list[str], at: int) -> tuple[int, int]:
 def _raising(block: list[str], stand_in: str) -> str:
     if function := re.match(r"([ \t]*)def\s+([^\W\d]\w*)", block[0], re.ASCII):
         return f"{function[1]}def {function[2]}(*args, **kwargs): {stand_in}"
-    return " = ".join([*_names_bound(block), stand_in])
+    return stand_in if stand_in.startswith("raise") else " = ".join([*_names_bound(block), stand_in])
 
 
 def _names_bound(lines: list[str]) -> list[str]:

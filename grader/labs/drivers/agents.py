@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from grader.sandbox.subject import Subject
 
 Table = list[list[float]]  # a row a state; a table of state values has one column
+SETTINGS = {"step_size", "discount", "gamma", "epsilon", "kappa", "planning_steps"}
 
 
 class Snapshot(Struct, array_like=True):
@@ -27,6 +28,7 @@ class Agent(Struct, frozen=True):
 
     def __call__(self, subject: "Subject", case: dict[str, Any]) -> list[Snapshot]:
         agent, table = self.build(subject, case)
+        settings = {name: value for name, value in getattr(agent, "__dict__", {}).items() if name in SETTINGS}
         was, snapshots = [value for row in case["table"] for value in row], []
         for method, *arguments in ([None], *case["moves"]):
             returned = method and self.move(subject, agent, method, arguments)
@@ -35,6 +37,11 @@ class Agent(Struct, frozen=True):
             memory = [plain(getattr(agent, name, None)) for name in self.memory]
             snapshots.append(Snapshot(changes, plain(returned), memory, self.more(subject, agent, case)))
             was = now
+            if method == "agent_start" and subject.exercise == "agent_step" and any(v == v for _, v in changes):
+                subject.breach("start-changes-table", "`agent_start` changes the table, so what was learnt is lost.")
+        for name, value in settings.items():
+            if isinstance(value, int | float) and plain(getattr(agent, name, None) == value) != 1:
+                subject.breach("setting-changed", f"Your code changes `self.{name}` as it goes.")
         return snapshots
 
     def final_table(self, subject: "Subject", case: dict[str, Any]) -> list[float]:

@@ -13,6 +13,8 @@ class Planner(Agent, frozen=True):
         agent, table = super().build(subject, case)
         if "tau" in case:
             fill(subject, agent.tau, case["tau"])
+        if subject.exercise == "planning_step":  # an agent that plans has been somewhere
+            self.start_for(agent, len(case["table"]) - 1)
         # A method that has already failed its own exercise is stood in for, so that it costs no other.
         if "update_model" in subject.broken:
             agent.update_model = lambda past_state, past_action, state, reward: self.move(

@@ -72,6 +72,9 @@ def run_batch(subject: "Subject", case: dict[str, Any]) -> list[list[list[float]
 def _arguments(function: Any, batch: object, network: Network) -> inspect.BoundArguments:
     """Match parameters by name: the network may come on either side of the batch, and γ or n may be asked for."""
     signature = inspect.signature(function)
+    if inspect.isfunction(function) and not function.__code__.co_argcount:  # a decorator's wrapper(*args)
+        wrapped = filter(inspect.isfunction, inspect.getclosurevars(function).nonlocals.values())
+        signature = inspect.signature(next(wrapped, function))
     given: dict[str, object] = {}
     others = []
     for name, parameter in signature.parameters.items():

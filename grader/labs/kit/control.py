@@ -78,7 +78,7 @@ EPSILON_GREEDY = [
         "explores-only-others",
         "When you explore, you never take a best action.",
         "An exploring step draws from all the actions alike.",
-        explored=lambda a, values: [i for i, value in enumerate(values) if value < max(values)],
+        explored=lambda a, values: [i for i, value in enumerate(values) if value < max(values)] or range(len(values)),
     ),
     Mistake(
         "last-action-never-explored",

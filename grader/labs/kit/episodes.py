@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from grader.labs.drivers.agents import Agent, Snapshot, Table
@@ -33,6 +34,9 @@ class Setup(NamedTuple):
 def draw_table(draw: Draw, states: int, width: int, readable: bool, scale: float = 1) -> Table:
     if readable:
         numbers = draw(st.permutations(ROUND_VALUES))
+    elif states > 20:  # too many to draw one by one
+        chance = random.Random(draw(st.integers(0, 9999)))
+        numbers = [round(chance.uniform(-20, 20) * scale, 2 if scale >= 1 else 7) for _ in range(states * width)]
     else:
         entries = st.integers(-999, 999).map(lambda whole: round(whole * scale / 50, 9))
         numbers = draw(st.lists(entries, min_size=states * width, max_size=states * width))
@@ -58,12 +62,17 @@ class Episodes(Trial):
     method = ""
     seen = list[Snapshot]
     driver: Agent
-    random_cases = 3
+    random_cases = 2
+    tours = True
 
     def __init__(self, setup: Setup, name: str = "") -> None:
         self.setup, self.driver, self.name = setup, setup.driver, name or self.method
 
     def moves(self, draw: Draw, state: Any, reward: Callable[[], float], actions: int, readable: bool) -> list[Any]:
+        raise NotImplementedError
+
+    def tour(self, states: list[int], reward: Callable[[], float]) -> list[Any]:
+        """Moves that make the graded call at every state."""
         raise NotImplementedError
 
     def draw(self, draw: Draw, readable: bool) -> Case:
@@ -73,7 +82,9 @@ class Episodes(Trial):
         hundredths = st.integers(2, 99).map(lambda whole: whole / 100)
         info = {
             "step_size": draw(st.sampled_from(STEP_SIZES) if readable else hundredths | st.sampled_from([0.5, 1.0])),
-            "discount": draw(st.sampled_from(DISCOUNTS) if readable else hundredths | st.sampled_from([0.99, 1.0])),
+            "discount": draw(
+                st.sampled_from(DISCOUNTS) if readable else hundredths | st.sampled_from([0.99, 1.0, 0.0])
+            ),
             **self.setup.info(draw, states, actions, readable),
         }
         table = draw_table(draw, states, actions if self.setup.by_action else 1, readable, scale)
@@ -81,6 +92,8 @@ class Episodes(Trial):
             st.sampled_from([*range(1, states), 0]) if readable else st.integers(0, states - 1) | st.just(states - 1)
         )
         moves = self.moves(draw, state, lambda: draw_reward(draw, readable, scale), actions, readable)
+        if self.tours and states == 48 and draw(st.booleans()):
+            moves = self.tour(draw(st.permutations(range(states))), lambda: draw_reward(draw, readable, scale))
         return {"info": info, "table": table, "moves": moves}
 
     def readable_kinds(self) -> Kinds:
@@ -92,16 +105,15 @@ class Episodes(Trial):
 
     def corner_kinds(self) -> Kinds:
         kinds: Kinds = {
-            "the cliff's size": lambda case: len(case["table"]) == 48 and 47 in _visited(case),
+            "no looking ahead": lambda case: case["info"]["discount"] == 0 and min(map(max, case["table"])) != 0,
             "a larger world": lambda case: max(_visited(case)) > 48 and self.sizes(case)["actions"] == 4,
             "no discounting": lambda case: case["info"]["discount"] == 1 and {0, -100} <= self._rewards(case),
             "whole steps": lambda case: case["info"]["step_size"] == 1 and any(0 in row for row in case["table"]),
             "tiny numbers": lambda case: 0 < max(abs(value) for row in case["table"] for value in row) < 0.01,
             "large numbers": lambda case: max(map(abs, self._rewards(case))) > 1000,
         }
-        return {
-            name: lambda case, holds=holds: len(case["moves"]) < 10 and holds(case) for name, holds in kinds.items()
-        }
+        short = {name: partial(_is_short_and, holds) for name, holds in kinds.items()}
+        return {**short, **({"every state of the cliff": _is_tour} if self.tours else {})}
 
     def moves_on(self, case: Case) -> bool:
         return len(set(_visited(case))) == len(_visited(case))
@@ -147,7 +159,7 @@ class Episodes(Trial):
                 action = after.action if len(table[0]) > 1 else 0
                 place = (move[-1], action) if action in range(len(table[0])) else None
                 if method == "agent_start" and place:
-                    start, knows_memory = place, after.memory == [*place[: len(self.driver.memory)]]
+                    start, knows_memory = place, knows_memory or after.memory == [*place[: len(self.driver.memory)]]
         return calls
 
     def extended(self, facts: Facts, before: Snapshot, after: Snapshot) -> Facts:
@@ -193,6 +205,15 @@ def updated(table: Table, snapshot: Snapshot) -> tuple[Table, dict[tuple[int, in
     return table, changes
 
 
+def _is_short_and(holds: Callable[[Case], bool], case: Case) -> bool:
+    return len(case["moves"]) < 10 and holds(case)
+
+
+def _is_tour(case: Case) -> bool:
+    rates = (case["info"][rate] for rate in ("step_size", "discount"))
+    return len(set(_visited(case))) == 48 and all(0.2 < rate < 1 for rate in rates)
+
+
 def _visited(case: Case) -> list[int]:
     return [move[-1] for move in case["moves"] if move[0] in ("agent_start", "agent_step")]
 
@@ -208,6 +229,9 @@ class Steps(Episodes):
             moves += [["agent_step", reward(), draw(state)] for _ in range(length)]
         return moves
 
+    def tour(self, states: list[int], reward: Callable[[], float]) -> list[Any]:
+        return [["agent_start", states[-1]], *(["agent_step", reward(), state] for state in states)]
+
     def readable_kinds(self) -> Kinds:
         kinds = {
             "several steps": lambda case: self.moves_on(case) and len(_visited(case)) == 4 and _visited(case)[1] == 0,
@@ -221,7 +245,9 @@ class Steps(Episodes):
             row = case["table"][_visited(case)[1]]
             return len(case["moves"]) < 10 and max(row) > max(row[:4])
 
-        kinds = {**super().corner_kinds(), "a long episode": lambda case: len(case["moves"]) > 24 > len(case["table"])}
+        kinds = dict(super().corner_kinds())
+        if not self.tours:
+            kinds["a long episode"] = lambda case: len(case["moves"]) > 24 > len(case["table"])
         return kinds | ({"the best action past the fourth": best_is_late} if self.setup.by_action else {})
 
     def probe_moves(self, chance: random.Random, case: Case) -> list[Any]:
@@ -241,6 +267,9 @@ class Endings(Episodes):
             moves += [["agent_step", reward(), draw(state)] for _ in range(draw(st.integers(0, 2)))]
             moves.append(["agent_end", reward()])
         return moves
+
+    def tour(self, states: list[int], reward: Callable[[], float]) -> list[Any]:
+        return [move for state in states for move in (["agent_start", state], ["agent_end", reward()])]
 
     def readable_kinds(self) -> Kinds:
         return {**super().readable_kinds(), "after a step": lambda case: self.moves_on(case) and len(case["moves"]) > 2}

@@ -18,6 +18,7 @@ class WithModel(Episodes):
     """Adds `tau` to the cases of an agent that has κ, and the model to the facts."""
 
     planning_steps: tuple[int, ...] = (0,)
+    tours = False  # each would report a model of every state, after every step
 
     def draw(self, draw: Draw, readable: bool) -> Case:
         case = super().draw(draw, readable)
@@ -46,7 +47,8 @@ class WithModel(Episodes):
         return facts | {"planning_calls": after.more.get("planning calls"), "arguments": case["moves"][-1][1:]}
 
     def idle(self, case: Case) -> list[Snapshot]:
-        snapshots, rows = super().idle(case), []
+        snapshots = super().idle(case)
+        rows: list[Any] = []
         for move, snapshot in zip([[None], *case["moves"]], snapshots, strict=True):
             rows += [move[1:]] if move[0] == "update_model" else []
             snapshot.more = {"model": list(rows), "tau": [[age for row in case.get("tau", []) for age in row]]}

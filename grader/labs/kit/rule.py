@@ -146,7 +146,8 @@ class Mistake:
     """A stable id, what happened, a hint, and the pieces of the rule that it gets wrong.
 
     `evidence` recognises it even when other slips come with it. `constant` is the range of a number that the
-    student wrote in: the pieces read it as `.constant`, and `what` can show it as `{constant}`.
+    student wrote in: the pieces read it as `.constant`, and `what` can show it as `{constant}`. It is named together
+    with the wider mistake that it `implies`.
     """
 
     def __init__(
@@ -157,14 +158,17 @@ class Mistake:
         *,
         evidence: Callable[[list[Any], Rerun], bool] | None = None,
         constant: tuple[float, float] | None = None,
+        implies: "Mistake | None" = None,
         **pieces: Callable[..., Any],
     ) -> None:
-        self.id, self.what, self.hint = id, what, hint
+        self.id, self.what, self.hint, self.implies = id, what, hint, implies
         self.evidence, self.constant, self.pieces = evidence, constant, pieces
 
     def also(self, what: str = "", constant: tuple[float, float] | None = None, **pieces: Callable[..., Any]) -> Self:
         """Another form of the same mistake."""
-        return type(self)(self.id, what or self.what, self.hint, evidence=None, constant=constant, **pieces)
+        return type(self)(
+            self.id, what or self.what, self.hint, evidence=None, implies=None, constant=constant, **pieces
+        )
 
     def finding(self, constant: float | None = None) -> Finding:
         written = "a fixed number" if constant is None else f"{constant:.4g}"

@@ -20,15 +20,16 @@ def _another_state_changed(calls: list[Update], rerun: Rerun) -> bool:
     )
 
 
-def _outcome_differs(rerun: Rerun, case: Case, other: Case) -> bool:
-    """Whether the same update stores other numbers in the second case, and not by chance."""
+def _shift(rerun: Rerun, case: Case, other: Case) -> float | None:
+    """How much more the same update adds to the table in the second case, if that is not down to chance."""
     runs = [rerun(each) for each in (case, case, other)]
     if not all(runs):
-        return False
+        return None
     one, again, two = (run[-1] for run in runs)
-    if (one.left_action, one.changes.keys(), one.changes) != (two.left_action, two.changes.keys(), again.changes):
-        return False
-    return any(not one.close(value, two.changes[key]) for key, value in one.changes.items())
+    if (one.left_action, one.changes) != (two.left_action, again.changes):
+        return None
+    added = [sum(value - call.before(key) for key, value in call.changes.items()) for call in (one, two)]
+    return 0.0 if one.close(*added) else float(added[1] - added[0])
 
 
 def _first_wrong(calls: list[Update]) -> list[Update]:
@@ -36,15 +37,22 @@ def _first_wrong(calls: list[Update]) -> list[Update]:
 
 
 def _end_depends_on_discount(calls: list[Update], rerun: Rerun) -> bool:
-    """Without a reward, only a discounted value can make the result depend on the discount."""
-    return any(
-        _outcome_differs(rerun, *(call.alone(call.table, 0, discount=discount) for discount in (0.3, 0.8)))
-        for call in _first_wrong([call for call in calls if call.state is None])
-    )
+    """The discount multiplies a value: how much it matters depends on the table."""
+    for call in _first_wrong([call for call in calls if call.state is None]):
+        doubled = [[2 * value for value in row] for row in call.table]
+        once, twice = (
+            _shift(rerun, *(call.alone(table, call.reward, discount=discount) for discount in (0.3, 0.8)))
+            for table in (call.table, doubled)
+        )
+        if once and twice is not None and abs(twice - once) > 10 * call.tolerance:
+            return True
+    return False
 
 
 def _other_entries_matter(calls: list[Update], rerun: Rerun) -> bool:
     """Raise every entry that has no part in the update, and see whether the result moves."""
+    if _end_depends_on_discount(calls, rerun):  # which says it better
+        return False
     for wrong in _first_wrong(calls):
         case = wrong.alone(wrong.table, wrong.reward, epsilon=0.9)  # so that the action hardly depends on the table
         for call in rerun(case)[-1:]:
@@ -53,7 +61,7 @@ def _other_entries_matter(calls: list[Update], rerun: Rerun) -> bool:
                 [value if (s, a) in kept or s == call.state else value + 1 + abs(value) for a, value in enumerate(row)]
                 for s, row in enumerate(call.table)
             ]
-            if call.changes.keys() == {call.entry()} and _outcome_differs(rerun, case, case | {"table": raised}):
+            if call.changes.keys() == {call.entry()} and _shift(rerun, case, case | {"table": raised}):
                 return True
     return False
 
@@ -93,6 +101,13 @@ FALSY_ZERO = Mistake(
     "The update is skipped when the state you left is state 0.",
     "0 is a state and an action like any other, but `if 0:` is false. Compare with `is None`.",
     writes=lambda u: {u.entry(): u.new()} if u.left else {},
+)
+RATES_SWAPPED = Mistake(
+    "rates-swapped",
+    "The step size and the discount have changed places.",
+    "The discount weighs the next value. The step size scales the whole error.",
+    alpha=lambda u: u.discount,
+    gamma=lambda u: u.step_size,
 )
 
 ANY_UPDATE = [
@@ -212,13 +227,7 @@ BOOTSTRAPPING = [
         "The reward has just been paid. Only what comes after it is discounted.",
         target=lambda u: u.paid() + u.after_end() if u.state is None else u.gamma() * u.paid() + u.future(),
     ),
-    Mistake(
-        "rates-swapped",
-        "The step size and the discount have changed places.",
-        "The discount weighs the next value. The step size scales the whole error.",
-        alpha=lambda u: u.discount,
-        gamma=lambda u: u.step_size,
-    ),
+    RATES_SWAPPED,
     Mistake(
         "bootstraps-from-state-left",
         "Your target uses the value of the state you left.",
@@ -275,6 +284,7 @@ ENDING = [
 END = [
     *ANY_UPDATE,
     *ENDING,
+    RATES_SWAPPED.also("You use the discount as the step size.", alpha=lambda u: u.discount),
     Mistake(
         "reward-discounted",
         "You discount the last reward.",
