@@ -162,3 +162,10 @@ def test_a_slightly_bent_policy_fails(weights):
 def test_one_wrong_dyna_method_costs_no_other(lab, method, old, new):
     report = graded(edited(reference(lab), old, new))
     assert [exercise.name for exercise in report.exercises if exercise.status != "passed"] == [method]
+
+
+def test_the_replays_to_try_do_not_grow_with_the_model():
+    model = {(state, action): (0, 1) for state in range(9) for action in range(3)}
+    facts = {"table": [[0.0] * 3] * 9, "model": model, "planning_steps": 3, "step_size": 0.5, "discount": 0.9}
+    for changes in ({}, dict.fromkeys(model, 0.5)):
+        assert len([*Planning(facts | {"changes": changes}).outcomes()]) <= 5**3

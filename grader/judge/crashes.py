@@ -45,7 +45,7 @@ class Kind(NamedTuple):
 
 
 def _asked_of(crash: Crash) -> str:
-    found = re.search(rf"([\w.]+(?:\[[^\]]*\])*)\.{re.escape(crash.failure.name)}\b", crash.line)
+    found = re.search(rf"([\w.]+(?:\[[^][]*\])*)\.{re.escape(crash.failure.name)}\b", crash.line)
     return found[1] if found else "the object"
 
 

@@ -126,21 +126,20 @@ class Planning(QLearning):
     def expected(self) -> Entries:
         table, pairs = self.starting_table(), list(self.remembered_outcomes())
         written = {(self.left, self.left_action)} if table != self.table else set()
-        changed = [pair for pair in pairs if pair in self.changes]
+        # Only a pair whose value changed can have been replayed, or (None) one whose replay changes nothing.
+        changed = [pair for pair in pairs if pair in self.changes][: self.replays() + 1]
         for _ in range(self.replays() if pairs else 0):
-            # Only a pair whose value changed can have been replayed, or (None) one whose replay changes nothing.
-            pair = self.any_of([*changed, None] if changed else pairs)
+            pair = self.any_of([*changed, None])
             if pair is None:
-                pair = next(
-                    (each for each in pairs if each not in changed and self.is_settled(table, each)), changed[0]
-                )
+                pair = next((each for each in pairs if each not in changed and self.is_settled(table, each)), pairs[0])
             for (state, action), value in self.replay(table, pair).items():
                 table[state][action] = value
                 written.add((state, action))
         return {(state, action): table[state][action] for state, action in sorted(written)}
 
     def is_settled(self, table: Table, pair: Entry) -> bool:
-        return all(self.close(table[s][a], value) for (s, a), value in self.replay(table, pair).items())
+        aside = self.but(_made=[], _to_repeat=[])  # choices made in looking are not the agent's
+        return all(self.close(table[s][a], value) for (s, a), value in aside.replay(table, pair).items())
 
     def alone(self, table: Table, reward: float, **info: float) -> Case:
         learn = ["set_model", self.left, self.left_action, END if self.state is None else self.state, reward]
@@ -260,7 +259,8 @@ WRONG_PAIR = Mistake(
     "The outcome is filed under another state or action than the ones that led to it.",
     "File it under the state left and the action taken there, before either is overwritten.",
     evidence=lambda calls, rerun: any(
-        call.pair() not in call.model and any(now != (pair[0], 0) for pair, now in call.observed().items() if now)
+        call.model.get(call.pair()) in (None, (call.pair()[0], 0))
+        and any(now != (pair[0], 0) for pair, now in call.observed().items() if now and pair != call.pair())
         for call in calls
     ),
 )

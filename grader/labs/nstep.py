@@ -379,7 +379,7 @@ MISTAKES = [
     ),
     Mistake(
         "gamma-added",
-        "You add γ to the return.",
+        "You add γ where you should multiply by it.",
         "The discount is a factor: reward + γ × return.",
         fold=lambda t, reward, later: reward + t.gamma() + later,
     ),

@@ -91,6 +91,12 @@ class ExerciseResult(Struct):
     picture: Grids | Timeline | None = None
     behaviour: str | None = None  # equal for two wrong answers that give the same numbers
 
+    @property
+    def headline(self) -> str | None:
+        """The message, unless a mistake already quotes it."""
+        gist = (self.message or "").split(": ", 1)[-1]
+        return None if any(gist in mistake.what for mistake in self.mistakes) else self.message
+
 
 class Report(Struct):
     submission: str

@@ -59,8 +59,8 @@ def _exercise(result: ExerciseResult) -> Iterator[RenderableType]:
     yield Text.assemble(
         (f"{mark} {result.name}", f"bold {colour}"), f"   {score}   ", (printable(", ".join(names)), "bold")
     )
-    if result.message and not any(result.message == mistake.what for mistake in result.mistakes):
-        yield indented(result.message)
+    if result.headline:
+        yield indented(result.headline)
     for mistake in result.mistakes:
         yield indented(f"{mistake.what} {mistake.hint}")
     for evidence in result.evidence:

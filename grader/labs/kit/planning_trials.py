@@ -159,7 +159,10 @@ class Plans(WithModel):
 
     def scrambled(self, chance: random.Random, case: Case) -> Case:
         case = super().scrambled(chance, case)
-        return case | {"info": case["info"] | {"planning_steps": 1}}
+        ages = (
+            {"tau": [[float(chance.randrange(1, 40)) for _ in row] for row in case["table"]]} if "tau" in case else {}
+        )
+        return case | ages | {"info": case["info"] | {"planning_steps": 1}}
 
     def probe_moves(self, chance: random.Random, case: Case) -> list[Any]:
         left, state = chance.sample(range(len(case["table"])), 2)
