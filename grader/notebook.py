@@ -29,6 +29,7 @@ from grader.submission.read import Cell, Submission, files_beside
 
 NAME = "your notebook"
 MAX_PINNED_CHARACTERS = 2000
+RECENT_CELLS = 300
 
 
 class Shown(Report):
@@ -77,7 +78,7 @@ def _grade_source_file(graded: list[Any], labs: list[LabRef]) -> Report:
 def _grade_kernel(shell: Any, graded: list[Any], labs: list[LabRef]) -> Report:
     history = [Cell(f"In [{count}]", source) for count, source in enumerate(shell.history_manager.input_hist_raw)]
     # The kernel never ran a cell that has a syntax error.
-    cells = [cell for cell in history if not analyse(cell.label, cell.source).errors]
+    cells = [cell for cell in _without_old_repeats(history) if not analyse(cell.label, cell.source).errors]
     refs, last_lines = list(labs), []
     for each in graded:
         cells = _without_failed_redefinitions(shell, cells, each)
@@ -101,8 +102,15 @@ def _grade_kernel(shell: Any, graded: list[Any], labs: list[LabRef]) -> Report:
         ]
     cells.append(Cell("the kernel's variables", "\n".join(last_lines)))
     return grade_submission(
-        Submission(NAME, cells, files_beside(Path.cwd() / NAME)), Settings(list(dict.fromkeys(refs)))
+        Submission(NAME, cells, files_beside(Path.cwd() / NAME), is_history=True), Settings(list(dict.fromkeys(refs)))
     )
+
+
+def _without_old_repeats(history: list[Cell]) -> list[Cell]:
+    """A long session runs the same cells again and again. Of its older part, each cell's first and last run will do."""
+    old, recent = history[:-RECENT_CELLS], history[-RECENT_CELLS:]
+    kept = {*{cell.source: cell for cell in old}.values(), *{cell.source: cell for cell in reversed(old)}.values()}
+    return [cell for cell in old if cell in kept] + recent
 
 
 def _labs_named(graded: Any) -> list[LabRef]:

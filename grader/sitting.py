@@ -103,6 +103,8 @@ class Sitting:
                 for statement, node in (stray_defs(statements, name) if self._lab.methods and self._definition else [])
             ]
             return (in_text + outside)[:MAX_NOTES]
+        if self._submission.is_history:
+            return []
         written = [
             f"{each.label}, line {node.lineno}"
             for each, node in defs_of(statements, self._definition, name)

@@ -137,12 +137,18 @@ def test_a_blank_that_crashes_is_still_a_blank(body):
     assert statuses(graded(TD0[: TD0.index("error = reward -")] + body)) == ["passed", "missing"]
 
 
+def test_a_placeholder_that_was_left_in_is_pointed_to():
+    end = graded(TD0 + "        raise NotImplementedError").exercises[1]
+    assert end.status == "missing" and "remove" in end.message and end.evidence[0].line.line == 31
+
+
 def test_an_update_after_the_return_is_an_attempt():
     assert ids(graded(edited(TD0, "error = reward -", "return; error = reward -")).exercises[1]) == {"no-write-back"}
 
 
 def test_no_line_is_blamed_for_wrong_inputs_and_no_rows_earn_nothing():
     assert graded(edited(NSTEP, "append(first.state)", "append(last.state)")).exercises[0].evidence[0].line is None
+    assert graded(edited(NSTEP, "append(first.state)", "append(last.state)")).score == 1
     assert graded(edited(NSTEP, "in batch", "in batch[:0]")).score == 0
 
 

@@ -77,8 +77,10 @@ def test_the_check_grades_what_the_kernel_holds_now(tmp_path):
         TD0.replace("TDAgent", "Mine"),
         "print(check(Mine, lab='td0').score)",
         "print(check(len).status)",
+        "get_ipython().history_manager.input_hist_raw += ['a = 1; b = 2'] * 9000",
+        "print(check(TDAgent).exercises[1].notes)",
     )
-    assert [text for each in outputs if (text := printed(each))] == ["10", "10", "5", "10", "not-graded"]
+    assert [text for each in outputs if (text := printed(each))] == ["10", "10", "5", "10", "not-graded", "[]"]
 
 
 def test_the_check_shows_once_leaves_the_kernel_alone_and_survives_a_loop(tmp_path):

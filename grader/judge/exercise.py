@@ -91,7 +91,11 @@ class Judge:
         rule = diagnosis.rule or rules[0]
         views = [view for view in map(rule, wrong if rule is rules[0] else calls) if not view.agrees()]
         call, titles = views[0], list(check.parts)
-        failing = {0} if len(titles) == 1 else {view.part(key) for view in views for key in view.faults(view.nearest())}
+        failing = (
+            {0}
+            if len(titles) == 1
+            else {part for view in views for key in view.faults(view.nearest()) for part in view.costs(key)}
+        )
         self._lost |= {titles[index]: "Does not hold: see the example." for index in failing}
         self._name(diagnosis.findings)
         self.result.notes += filter(None, [diagnosis.note])
@@ -143,7 +147,10 @@ class Judge:
         result, program = self.result, self._program
         self.failure, result.status = failure, STATUS_OF.get(failure.kind, "error")
         if failure.kind == "NotImplementedError":
-            result.message, result.mistakes, result.evidence = NOT_ATTEMPTED, [], []
+            result.mistakes, result.evidence = [], []
+            if not self._is_blank():
+                result.message = "Not finished yet. Once the code is written, remove the `raise NotImplementedError`."
+                result.evidence = [Evidence(line=line_at(program, failure.place, "is still there"))]
             return
         is_exception = not failure.kind.islower()
         result.message = f"{failure.kind}: {failure.message}".removesuffix(": ") if is_exception else failure.message

@@ -100,8 +100,8 @@ class Stepping(Starting):
         terminal = self.seen.get("terminal")
         return {**super().observed(), "terminal": bool(terminal) if terminal in (0, 1) else terminal}
 
-    def part(self, key: str) -> int:
-        return {"reward": 1, "terminal": 2}.get(key, 0)
+    def costs(self, key: str) -> set[int]:
+        return {{"reward": 1, "terminal": 2}.get(key, 0)}
 
     def story(self) -> str:
         direction = ("up", "left", "down", "right")[self.action]

@@ -109,11 +109,12 @@ class Targets(Rule):
         row = self.q[self.batch[key[1]][0].state] if key[0] == "targets" and key[1] < len(self.batch) else []
         return row[key[2]] if row and key[2] < len(row) else None
 
-    def part(self, key: tuple[Any, ...]) -> int:
-        if key[0] != "targets" or key[1] >= len(self.batch):
-            return 0
+    def costs(self, key: tuple[Any, ...]) -> set[int]:
+        if key[0] == "rows" or key[1] >= len(self.batch):
+            return {0}
         series = self.batch[key[1]]
-        return 1 if key[2] != series[0].action else 3 if series[-1].done else 2
+        its_return = 3 if series[-1].done else 2  # worth nothing when it is paired with the wrong state
+        return {0, its_return} if key[0] == "inputs" else {its_return} if key[2] == series[0].action else {1}
 
     def idle(self) -> bool:
         return not self.targets or self.inputs == [[]]

@@ -94,7 +94,7 @@ class Analysis(Reading):
         self.analysed = [Statement(label, parsed) for parsed in self.statements]
 
 
-_remembered = lru_cache(maxsize=512)(Analysis)
+_remembered = lru_cache(maxsize=1024)(Analysis)
 
 
 def analyse(label: str, source: str) -> Analysis:

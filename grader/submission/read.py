@@ -28,6 +28,7 @@ class Submission(NamedTuple):
     cells: list[Cell]
     # The student's own other files: a relative path such as "helpers.py" → its bytes, if there is one.
     beside: Callable[[str], bytes | None] = lambda path: None
+    is_history: bool = False  # the cells that a kernel has run, among which redefinitions are only to be expected
 
 
 class _SavedCell(msgspec.Struct):

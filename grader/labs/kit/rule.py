@@ -102,9 +102,9 @@ class Rule:
         """A case to judge in place of this one, if this one leaves doubt."""
         return None
 
-    def part(self, key: Any) -> int:
+    def costs(self, key: Any) -> set[int]:
         """Which of its check's parts a wrong entry costs."""
-        return 0
+        return {0}
 
     def idle(self) -> bool:
         """Whether the call did nothing, as a blank would."""
