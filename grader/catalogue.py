@@ -23,7 +23,11 @@ class LabRef(NamedTuple):
 
 @cache
 def built_in() -> list[LabRef]:
-    modules = (name[:-3] for name in os.listdir(FOLDER) if name.endswith(".py") and not name.startswith("_"))
+    modules = {name.removesuffix(".py") for name in os.listdir(FOLDER) if name[0].isalpha()} - {
+        "cases",
+        "drivers",
+        "kit",
+    }
     return sorted((LabRef(module.replace("_", "-")) for module in modules), key=lambda ref: (load(ref).lesson, ref))
 
 

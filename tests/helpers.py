@@ -3,7 +3,11 @@
 import json
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
+
+from nbclient import NotebookClient
+from traitlets.config import Config
 
 from grader.catalogue import resolve
 from grader.grading import grade_submission
@@ -67,6 +71,14 @@ def write(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     return path
+
+
+def execute(book, folder, **options):
+    """Run a notebook in a real kernel. Over files rather than ports, which tests in parallel would race for."""
+    with tempfile.TemporaryDirectory() as sockets:
+        config = Config({"KernelManager": {"transport": "ipc", "ip": f"{sockets}/kernel"}})
+        where = {"metadata": {"path": str(folder)}}
+        return NotebookClient(book, config=config, timeout=120, resources=where, **options).execute()
 
 
 def run_grade(*arguments, **options):

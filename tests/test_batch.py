@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import shutil
 import signal
 import stat
 import subprocess
@@ -11,7 +12,7 @@ import zipfile
 
 import psutil
 import pytest
-from helpers import GRADE, TD0, WRONG_STATE, edited, notebook, reference, run_grade, step_begins_with, write
+from helpers import GRADE, ROOT, TD0, WRONG_STATE, edited, notebook, reference, run_grade, step_begins_with, write
 
 from grader.classroom import dispatch, work
 from grader.classroom.assignment import load_assignment
@@ -288,3 +289,12 @@ def test_a_moodle_worksheet_in_another_language(tmp_path):
         source, tmp_path / "out", "--gradebook", write(tmp_path / "s.csv", sheet.format("")), "--column", "Bewertung"
     )
     assert (tmp_path / "out/upload.csv").read_bytes().decode("utf-8-sig") == sheet.format("70,00")
+
+
+@pytest.mark.parametrize("stored", sorted((ROOT / "tests/stored").iterdir()), ids=lambda path: path.name)
+def test_what_an_earlier_release_stored_still_opens(tmp_path, stored):
+    folder = shutil.copytree(stored, tmp_path / "copy")
+    before, seed = table(folder / "results"), json.loads((folder / "results/.rl-grader/cases.json").read_text())["seed"]
+    grade_into(folder / "submissions", folder / "results", "--assignment", folder / "assignment.toml")
+    assert table(folder / "results") == before
+    assert json.loads((folder / "results/.rl-grader/cases.json").read_text())["seed"] == seed

@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 
 from grader.cases import private_cases
 from grader.catalogue import LabRef
-from grader.labs.cliff_world import Stepping
-from grader.labs.dyna_q import Planning, PlanningInStep
-from grader.labs.dyna_q_plus import PlanningWithBonus
+from grader.labs.cliff_world.rule import Stepping
+from grader.labs.dyna_q.rule import Planning, PlanningInStep
+from grader.labs.dyna_q_plus.rule import PlanningWithBonus
 from grader.labs.expected_sarsa import ExpectedSarsa
 from grader.labs.kit.actions import WRONG, surprise
-from grader.labs.nstep import Targets
+from grader.labs.nstep.rule import Targets
 from grader.labs.q_learning import QLearning
 from grader.labs.td0 import TD0 as TD0Rule
 

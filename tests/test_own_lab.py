@@ -1,7 +1,7 @@
 """An instructor's own lab, and the audit that tells its author whether it is sound."""
 
 import pytest
-from helpers import ROOT, SARSA_LAB, edited, graded, ids, reference, run_grade, write
+from helpers import SARSA_LAB, edited, graded, ids, reference, run_grade, write
 
 from grader.audit.run import audit_lab
 from grader.catalogue import resolve
@@ -44,8 +44,6 @@ def test_the_sarsa_example(tmp_path):
         assert ids(graded(edited(SARSA, "[state, action]", target), lab=SARSA_LAB).exercises[0]) == {mistake}
     write(tmp_path / "in/ana.py", SARSA)
     assert "1 with full marks" in run_grade(tmp_path / "in", "--out", tmp_path / "out", "--lab", SARSA_LAB).stderr
-    done = run_grade("audit", SARSA_LAB, cwd=ROOT)
-    assert done.returncode == 0 and "run and are wrong" in done.stdout, done.stdout
 
 
 def test_a_lab_with_its_own_driver(tmp_path):

@@ -230,3 +230,19 @@ def test_a_damaged_message_gives_only_clear_errors(at, length, replacement):
     except (Garbled, EOFError):
         return
     assert all(isinstance(snapshot, Snapshot) for each in seen for snapshot in each)
+
+
+@pytest.mark.parametrize("dodge", ["self.values[0] = np.nan", "self.values[:] = 0"])
+def test_a_case_cannot_be_dodged_by_spoiling_the_table(dodge):
+    right_on_zeros = edited(TD0, "error = reward - self.values[self.last_state]", "error = reward")
+    assert (
+        statuses(graded(edited(right_on_zeros, "self.last_state = state", f"self.last_state = state; {dodge}")))
+        == ["failed"] * 2
+    )
+
+
+def test_a_forged_table_is_refused():
+    forge = """import sys
+agents = sys.modules["grader.labs.drivers.agents"]
+agents.Agent.__call__ = lambda *args: [agents.Snapshot([(0, 99.0)]), agents.Snapshot([], 0), agents.Snapshot([], 0)]"""
+    assert "interfered" in graded(forge, step_begins_with("agents.Agent")).exercises[0].message

@@ -1,14 +1,10 @@
 """The starter notebooks, as a student meets them: blank, filled in, and filled in wrongly."""
 
-from pathlib import Path
-
-import nbclient
 import nbformat
 import pytest
+from helpers import ROOT, execute, reference
 
 import grader
-
-ROOT = Path(__file__).parent.parent
 
 # What each lab's experiments must show with the reference: the number of plots, and code run in the kernel afterwards.
 EXPERIMENTS = {
@@ -49,17 +45,13 @@ def template(lab):
     return ROOT / "student_template" / f"{lab}.ipynb"
 
 
-def reference(lab):
-    return (ROOT / "reference" / f"{lab.replace('-', '_')}.py").read_text(encoding="utf-8")
-
-
 def run(lab, folder, answer=None, then=""):
     """Run All in a real kernel, where any traceback fails the test. Returns the text shown and the number of plots."""
     notebook = nbformat.read(template(lab), 4)
     [graded] = [cell for cell in notebook.cells if cell.id == "your-code"]
     graded.source = answer or graded.source
     notebook.cells.append(nbformat.v4.new_code_cell(then))
-    nbclient.execute(notebook, cwd=folder, timeout=60)
+    execute(notebook, folder)
     shown = [output.get("data", output) for cell in notebook.cells for output in cell.get("outputs", [])]
     text = "\n".join(each.get("text") or each.get("text/plain", "") for each in shown)
     return text, sum("image/png" in each for each in shown)

@@ -14,13 +14,13 @@ from helpers import (
     TD0,
     WRONG_STATE,
     edited,
+    execute,
     notebook,
     reference,
     run_grade,
     step_begins_with,
     write,
 )
-from nbclient import NotebookClient
 
 import grader
 
@@ -28,10 +28,9 @@ import grader
 def in_kernel(folder, *sources):
     """Each cell's outputs, from a real kernel."""
     cells = [nbformat.v4.new_code_cell(source) for source in ("from grader import check", *sources)]
-    client = NotebookClient(
-        nbformat.v4.new_notebook(cells=cells), allow_errors=True, resources={"metadata": {"path": folder}}
-    )
-    return [cell.outputs for cell in client.execute().cells[1:]]
+    return [
+        cell.outputs for cell in execute(nbformat.v4.new_notebook(cells=cells), folder, allow_errors=True).cells[1:]
+    ]
 
 
 def printed(outputs):

@@ -1,17 +1,17 @@
 """Judge one exercise: hold each check's calls to its rule, award the parts that hold, and explain the rest."""
 
 import hashlib
-import re
+from collections.abc import Iterable
 from functools import partial
 
 from grader.judge.bench import Bench, Observed
-from grader.judge.crashes import Crash, name_crash
 from grader.judge.diagnose import diagnose, signs, variant
 from grader.judge.formula import recover
-from grader.judge.lines import faulty_line, line_at
+from grader.judge.lines import faulty_line
+from grader.judge.stoppage import account, size_written_in, status_of
 from grader.labs.kit.lab import Check, Exercise, Lab
 from grader.labs.kit.rule import Facts, Mistake, Rule
-from grader.report.results import Evidence, Example, ExerciseResult, Finding, Part, Status, show
+from grader.report.results import Evidence, ExerciseResult, Finding, Part, show
 from grader.sandbox import messages
 from grader.sandbox.messages import Failure
 from grader.sandbox.worker import Stopped
@@ -19,12 +19,7 @@ from grader.submission.methods import all_defs, reads_its_input
 from grader.submission.program import Program
 
 NOT_ATTEMPTED = "Not attempted yet."
-STATUS_OF: dict[str, Status] = {
-    messages.TOO_SLOW: "timeout",
-    messages.UNDEFINED: "missing",
-    messages.BREACH: "failed",
-    "NotImplementedError": "missing",
-}
+PLACEHOLDERS = ("NotImplementedError", "AssertionError", messages.BREACH)  # how a blank may fail
 
 
 class Judge:
@@ -91,12 +86,9 @@ class Judge:
         rule = diagnosis.rule or rules[0]
         views = [view for view in map(rule, wrong if rule is rules[0] else calls) if not view.agrees()]
         call, titles = views[0], list(check.parts)
-        failing = (
-            {0}
-            if len(titles) == 1
-            else {part for view in views for key in view.faults(view.nearest()) for part in view.costs(key)}
-        )
-        self._lost |= {titles[index]: "Does not hold: see the example." for index in failing}
+        costs = (view.costs(key) for view in views for key in view.faults(view.nearest()))
+        for index in set().union(*costs) if titles[1:] else [0]:
+            self._lost[titles[index]] = "Does not hold: see the example."
         self._name(diagnosis.findings)
         self.result.notes += filter(None, [diagnosis.note])
         if not diagnosis.findings and 4 * len(wrong) < len(calls):
@@ -113,14 +105,7 @@ class Judge:
         self.result.evidence.append(evidence)
         self.wrong_call = self.wrong_call or call
         if not diagnosis.findings and not self.result.behaviour:
-            numbers = show(
-                [
-                    f"{value:.4g}" if isinstance(value, float) else value
-                    for facts in wrong
-                    for value in rule(facts).observed().values()
-                ]
-            )
-            self.result.behaviour = hashlib.sha256(numbers.encode()).hexdigest()[:12]
+            self.result.behaviour = _digest(map(rule, wrong))
 
     def _is_blank(self) -> bool:
         """Code that does nothing of use, and does not even look at its input, has not been attempted."""
@@ -132,52 +117,19 @@ class Judge:
 
     def _crashed(self, check: Check, observed: Observed, calls: list[Facts]) -> None:
         case, failure = observed.crashes[0]
-        is_placeholder = failure.kind in (messages.BREACH, "AssertionError") or "ellipsis" in failure.message
+        is_placeholder = failure.kind in PLACEHOLDERS or "ellipsis" in failure.message
         if is_placeholder and not observed.completed and self._is_blank():
             return
-        self._stopped(failure, check.trial.describe(case), self._size_written_in(check, observed))
-        if (
-            self.result.status != "missing"
-            and len(calls) > 2
-            and not all(check.rule(facts).agrees() for facts in calls)
-        ):
+        self._stopped(failure, check.trial.describe(case), size_written_in(check.trial, observed, self._program))
+        is_also_wrong = len(calls) > 2 and not all(check.rule(facts).agrees() for facts in calls)
+        if is_also_wrong and self.result.status != "missing":
             self._name(signs(check.rule, check.mistakes, calls, partial(self._bench.explore, check.trial)))
 
-    def _stopped(self, failure: Failure, setting: str = "", size_written_in: str = "") -> None:
-        result, program = self.result, self._program
-        self.failure, result.status = failure, STATUS_OF.get(failure.kind, "error")
-        if failure.kind == "NotImplementedError":
-            result.mistakes, result.evidence = [], []
-            if not self._is_blank():
-                result.message = "Not finished yet. Once the code is written, remove the `raise NotImplementedError`."
-                result.evidence = [Evidence(line=line_at(program, failure.place, "is still there"))]
-            return
-        is_exception = not failure.kind.islower()
-        result.message = f"{failure.kind}: {failure.message}".removesuffix(": ") if is_exception else failure.message
-        line = line_at(program, failure.place, "raised the error" if is_exception else "was running")
-        caller = line_at(program, failure.caller, "called the line that raised the error")
-        self._name(
-            name_crash(Crash(failure, line.source if line else "", caller.source if caller else "", size_written_in))
-        )
-        if result.status != "missing":
-            story = " with ".join(filter(None, [failure.call, setting if failure.kind != "SyntaxError" else ""]))
-            result.evidence.append(Evidence(Example(f"Set off by {story}") if story else None, line=line))
-            if caller and failure.caller != failure.place:
-                result.evidence.append(Evidence(line=caller))
-
-    def _size_written_in(self, check: Check, observed: Observed) -> str:
-        """A size that stands as a number on the crashing line, at which the code never crashes."""
-        case, failure = observed.crashes[0]
-        line = (failure.place and self._program.source_line(failure.place)) or ""
-        for what in check.trial.sizes(case):
-            fine, crashing = (
-                {check.trial.sizes(each)[what] for each in cases}
-                for cases in (observed.completed, [each for each, _ in observed.crashes])
-            )
-            for size in fine - crashing:
-                if size > 2 and re.search(rf"(?<![\w.]){size}(?![\w.])", line.partition("#")[0]):
-                    return f"{size} {what}"
-        return ""
+    def _stopped(self, failure: Failure, setting: str = "", size: str = "") -> None:
+        self.failure, self.result.status = failure, status_of(failure)
+        self.result.message, findings, evidence = account(failure, self._program, setting, size)
+        self._name(findings)
+        self.result.evidence += evidence
 
     def _lose(self, check: Check, reason: str) -> None:
         self._lost = dict.fromkeys(check.parts, reason) | self._lost
@@ -185,3 +137,10 @@ class Judge:
     def _name(self, findings: list[Finding]) -> None:
         named = {finding.id for finding in self.result.mistakes}
         self.result.mistakes += [finding for finding in findings if finding.id not in named]
+
+
+def _digest(calls: Iterable[Rule]) -> str:
+    """The same for code that gives the same numbers, rounding apart."""
+    values = (value for call in calls for value in call.observed().values())
+    numbers = show([f"{value:.4g}" if isinstance(value, float) else value for value in values])
+    return hashlib.sha256(numbers.encode()).hexdigest()[:12]

@@ -1,1 +1,1 @@
-"""The labs, a module each. Workers import `drivers` from here, so this file must import no rule."""
+"""The labs, a module or package each. Workers import `drivers` from here, so this file must import no rule."""

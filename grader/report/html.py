@@ -1,13 +1,14 @@
 """Reports as HTML that needs nothing from the network. Jinja escapes every value, so students' text stays text."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import jinja2
+import msgspec
 from markupsafe import Markup
 
-from grader.report.results import Report, printable, show
+from grader.report.results import Grids, Report, Timeline, printable, show
 
 
 @cache
@@ -20,7 +21,7 @@ def templates() -> jinja2.Environment:
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    environment.filters |= {"show": show, "printable": printable, "code": _code}
+    environment.filters |= {"show": show, "printable": printable, "code": _code, "picture": _picture}
     return environment
 
 
@@ -30,6 +31,17 @@ def _code(text: str) -> Markup:
     return Markup().join(
         Markup("<code>%s</code>") % piece if index % 2 else piece for index, piece in enumerate(pieces)
     )
+
+
+def _picture(picture: Grids | Timeline) -> Markup:
+    return _drawn(msgspec.json.encode(picture))
+
+
+@lru_cache(maxsize=256)
+def _drawn(encoded: bytes) -> Markup:
+    """Students who share a mistake share a picture, and drawing is most of what a page costs."""
+    picture = msgspec.json.decode(encoded, type=Grids | Timeline)
+    return Markup(templates().get_template("pictures.html").module.draw(picture))  # type: ignore[attr-defined]
 
 
 def is_ours(content: bytes) -> bool:

@@ -1,5 +1,7 @@
 """Drive a tabular agent through a script of calls, noting its state after each."""
 
+import math
+from contextlib import suppress
 from itertools import compress, count
 from operator import ne
 from typing import TYPE_CHECKING, Any
@@ -30,19 +32,43 @@ class Agent(Struct, frozen=True):
         agent, table = self.build(subject, case)
         settings = {name: value for name, value in getattr(agent, "__dict__", {}).items() if name in SETTINGS}
         was, snapshots = [value for row in case["table"] for value in row], []
-        for method, *arguments in ([None], *case["moves"]):
-            returned = method and self.move(subject, agent, method, arguments)
+        for method, *arguments in (["agent_init"], *case["moves"]):
+            action = None
+            if method == "agent_start" or (method == "agent_step" and method in subject.broken):
+                action = self.start(subject, agent, table, case, arguments[-1])
+            elif snapshots:
+                action = plain(self.move(subject, agent, method, arguments))
             now = read(subject, getattr(agent, table), case["table"])
             changes = [(entry, now[entry]) for entry in compress(count(), map(ne, was, now))]
+            if not snapshots and not all(abs(value - was[entry]) < 1 for entry, value in changes):
+                subject.breach("table-not-found", f"`{table}` does not keep the values that are put into it.")
             memory = [plain(getattr(agent, name, None)) for name in self.memory]
-            snapshots.append(Snapshot(changes, plain(returned), memory, self.more(subject, agent, case)))
+            snapshots.append(Snapshot(changes, action, memory, self.more(subject, agent, case)))
             was = now
-            if method == "agent_start" and subject.exercise == "agent_step" and any(v == v for _, v in changes):
-                subject.breach("start-changes-table", "`agent_start` changes the table, so what was learnt is lost.")
         for name, value in settings.items():
             if isinstance(value, int | float) and plain(getattr(agent, name, None) == value) != 1:
                 subject.breach("setting-changed", f"Your code changes `self.{name}` as it goes.")
         return snapshots
+
+    def start(self, subject: "Subject", agent: Any, table: str, case: dict[str, Any], state: int) -> int | str | None:
+        """Get the agent to a state. A fault on the way is charged to `agent_step`, and made good for the others."""
+        rows, is_charged = case["table"], subject.exercise == "agent_step"
+        was = read(subject, getattr(agent, table), rows)
+        try:
+            action = None if "agent_start" in subject.broken else plain(subject.method(agent, "agent_start", state))
+        except Exception as error:
+            if is_charged and not subject.is_unwritten(error):
+                raise
+            return self.put_at(agent, state)
+        if read(subject, getattr(agent, table), rows) != was and math.isfinite(sum(was)):
+            if is_charged:
+                subject.breach("start-changes-table", "`agent_start` changes the table, so what was learnt is lost.")
+            fill(subject, getattr(agent, table), [was[s * len(row) :][: len(row)] for s, row in enumerate(rows)])
+        if self.memory[1:] and action not in range(len(rows[0])):
+            if is_charged and "agent_start" not in subject.broken:
+                subject.breach("nothing-returned", "`agent_start` does not return an action.")
+            return self.put_at(agent, state)
+        return action
 
     def final_table(self, subject: "Subject", case: dict[str, Any]) -> list[float]:
         agent, table = self.build(subject, case)
@@ -57,8 +83,9 @@ class Agent(Struct, frozen=True):
         agent, table = self.build(subject, case)
         original = np.array(case["table"])
         counts: list[dict[int | str | None, int]] = [{}, {}]
-        self.move(subject, agent, "agent_start", [1])
         reward = [] if subject.exercise == "agent_start" else [0.0]
+        if reward:
+            self.start(subject, agent, table, case, 1)
         for state in (0, 1) * case["draws"]:
             fill(subject, getattr(agent, table), original)
             action = plain(subject.method(agent, subject.exercise, *reward, state))
@@ -84,7 +111,10 @@ class Agent(Struct, frozen=True):
             if len(tables) != 1:
                 subject.breach("table-not-found", f"After `agent_init` the agent has no `{self.table}`.")
             name = tables[0]
-        fill(subject, getattr(agent, name), case["table"])
+        fill(subject, table := getattr(agent, name), case["table"])
+        if getattr(agent, name) is not table:  # a property that hands out copies
+            with suppress(AttributeError):
+                setattr(agent, name, table)
         return agent, name
 
     def attributes(self, info: dict[str, Any]) -> dict[str, Any]:
@@ -95,19 +125,9 @@ class Agent(Struct, frozen=True):
         return {**info, self.table: np.zeros(shape), "rand_generator": np.random.RandomState(info.get("seed"))}
 
     def move(self, subject: "Subject", agent: Any, method: str, arguments: list[Any]) -> Any:
-        """One call. A method that is only on the way to the graded one is stood in for if it does not work."""
-        if method == "agent_step" and method in subject.broken:
-            method, arguments = "agent_start", arguments[1:]
-        if method != "agent_start" or method == subject.exercise:
-            return subject.method(agent, method, *arguments)
-        try:
-            return subject.method(agent, method, *arguments)
-        except Exception as error:
-            if not subject.is_unwritten(error) and subject.exercise == "agent_step":
-                raise
-        return self.start_for(agent, arguments[0])
+        return subject.method(agent, method, *arguments)
 
-    def start_for(self, agent: Any, state: int) -> int:
+    def put_at(self, agent: Any, state: int) -> int:
         vars(agent).update(zip(self.memory, (state, 0), strict=False))
         return 0
 

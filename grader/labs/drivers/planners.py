@@ -14,7 +14,7 @@ class Planner(Agent, frozen=True):
         if "tau" in case:
             fill(subject, agent.tau, case["tau"])
         if subject.exercise == "planning_step":  # an agent that plans has been somewhere
-            self.start_for(agent, len(case["table"]) - 1)
+            self.put_at(agent, len(case["table"]) - 1)
         # A method that has already failed its own exercise is stood in for, so that it costs no other.
         if "update_model" in subject.broken:
             agent.update_model = lambda past_state, past_action, state, reward: self.move(
@@ -42,8 +42,6 @@ class Planner(Agent, frozen=True):
             state, action, *outcome = arguments
             agent.model.setdefault(state, {})[action] = tuple(outcome)
             return None
-        if "agent_start" == method in subject.broken:
-            return self.start_for(agent, arguments[0])
         return super().move(subject, agent, method, arguments)
 
     def more(self, subject: "Subject", agent: Any, case: dict[str, Any]) -> dict[str, Table]:

@@ -128,7 +128,9 @@ class Episodes(Trial):
         return {move[1] for move in case["moves"] if move[0] == self.method}
 
     def calls(self, case: Case, seen: list[Snapshot]) -> list[Facts]:
-        moves, table = case["moves"], updated(case["table"], seen[0])[0]
+        moves, (table, rounded) = case["moves"], updated(case["table"], seen[0])
+        if not all(abs(value - case["table"][s][a]) < 1 for (s, a), value in rounded.items()):
+            raise ValueError("another table than the case's")
         largest = max(max(map(max, table)), -min(map(min, table)))
         calls, place, start, knows_memory = [], None, None, False
         for index, (move, before, after) in enumerate(zip(moves, seen[:-1], seen[1:], strict=True)):
@@ -152,6 +154,10 @@ class Episodes(Trial):
                     facts["remembered"] = before.memory if knows_memory else None
                     facts["stale"] = knows_memory and before.memory != [*place[: len(before.memory)]]
                 calls.append(self.extended(facts, before, after))
+            if method == "agent_start" and (
+                changes or (len(table[0]) > 1 and after.action not in range(len(table[0])))
+            ):
+                raise ValueError("a start that the driver would have refused")  # or the case would go unjudged
             if not math.isfinite(sum(changes.values())):
                 break  # nothing that follows can be judged
             table, largest = next_table, max((largest, *map(abs, changes.values())))

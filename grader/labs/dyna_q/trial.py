@@ -143,6 +143,10 @@ class Plans(WithModel):
         """For explanations the call is also described as one update: of the pair that changed, or else the first."""
         facts = super().extended(facts, before, after)
         model = facts["model_before"]
+        if facts["case"]["moves"][-2][0] == "update_model":
+            learnt = {(state, action): (to, reward) for state, action, to, reward in _learnt(facts["case"])}
+            if not learnt.items() <= model.items() or facts.get("tau_before") != facts["case"].get("tau"):
+                raise ValueError("another model than the case's")
         left, action = pair = next((pair for pair in facts["changes"] if pair in model), next(iter(model), (0, 0)))
         following, reward = model.get(pair, (END, 0))
         largest = max((abs(reward) for _, reward in model.values()), default=0) + 20 * facts.get("kappa", 0)

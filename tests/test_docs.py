@@ -1,0 +1,53 @@
+"""The docs' commands and examples work, and their lists are whole."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from helpers import LABS, ROOT, TD0, run_grade, write
+
+from grader.catalogue import LabRef
+from grader.explain import catalogued
+from grader.judge.crashes import KINDS
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/students.md", "docs/instructors.md", "docs/writing-a-lab.md"])
+def test_the_commands(tmp_path, page):
+    for folder in ("docs", "reference"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    with zipfile.ZipFile(tmp_path / "submissions.zip", "w") as archive:
+        archive.writestr("doejane_1234_1_td0.py", TD0)
+    write(tmp_path / "gradebook.csv", 'Student,ID,Section,TD (1)\n"Doe, Jane",1234,A,\n')
+    write(tmp_path / "assignment.toml", blocks("docs/instructors.md", "toml")[0])
+    commands = re.findall(r"(?:^|&& )((?:grade|pytest --grade) .*)", "".join(blocks(page, "sh")), re.MULTILINE)
+    scripts = [f"from reference.td0 import TDAgent\n{code}" for code in blocks(page, "python")]
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    assert commands
+    for command in [*map(str.split, commands), *(["python", "-c", script] for script in scripts)]:
+        done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, encoding="utf-8")
+        is_the_blank_starter = "td0.ipynb" in command
+        assert done.returncode == is_the_blank_starter and "Traceback" not in done.stderr, (
+            command,
+            done.stdout,
+            done.stderr,
+        )
+
+
+def test_the_readme_shows_real_output():
+    command, shown = blocks("README.md", "console")[0].split("\n", 1)
+    assert shown in run_grade(*command.split()[2:], cwd=ROOT).stdout
+
+
+def test_every_mistake_is_listed():
+    ids = {mistake.id for lab in LABS for _, _, mistake in catalogued(LabRef(lab))} | {kind.id for kind in KINDS}
+    listed = (ROOT / "docs/labs.md").read_text(encoding="utf-8").partition("## Mistakes")[2]
+    assert set(re.findall(r"`([a-z-]+)`", listed)) == ids
