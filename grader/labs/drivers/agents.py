@@ -31,8 +31,10 @@ class Agent(Struct, frozen=True):
     def __call__(self, subject: "Subject", case: dict[str, Any]) -> list[Snapshot]:
         agent, table = self.build(subject, case)
         settings = {name: value for name, value in getattr(agent, "__dict__", {}).items() if name in SETTINGS}
-        was, snapshots = [value for row in case["table"] for value in row], []
-        for method, *arguments in (["agent_init"], *case["moves"]):
+        was = [value for row in case["table"] for value in row]
+        snapshots: list[Snapshot] = []
+        moves: list[Any] = [["agent_init"], *case["moves"]]
+        for method, *arguments in moves:
             action = None
             if method == "agent_start" or (method == "agent_step" and method in subject.broken):
                 action = self.start(subject, agent, table, case, arguments[-1])
