@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from types import CodeType
 
+from grader.errors import Unreadable
 from grader.submission.syntax import Parsed, Reading
 
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
@@ -99,7 +100,10 @@ _remembered = lru_cache(maxsize=1024)(Analysis)
 
 def analyse(label: str, source: str) -> Analysis:
     """Most cells of a class's notebooks are the template's, so cells of ordinary size are analysed only once."""
-    return _remembered(label, source) if len(source) < 20_000 else Analysis(label, source)
+    try:
+        return _remembered(label, source) if len(source) < 20_000 else Analysis(label, source)
+    except RecursionError as error:
+        raise Unreadable(f"The code in {label} is nested too deeply to be read.") from error
 
 
 def _outside_functions(statement: ast.stmt) -> Iterator[ast.AST]:
