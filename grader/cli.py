@@ -33,6 +33,8 @@ class Grade(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
+        except KeyboardInterrupt:
+            say("Stopped. For a class, the same command goes on from here.")
         except OSError as error:
             say(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
         except GraderError as error:
@@ -77,7 +79,7 @@ def run(
     """Grade a file, or a folder or zip of submissions. This is the default command."""
     from grader.classroom.assignment import load_assignment
 
-    if not options["out"] and (path.is_dir() or path.suffix.lower() == ".zip"):
+    if not (options["out"] or as_json) and (path.is_dir() or path.suffix.lower() == ".zip"):
         raise GraderError(f"{path} looks like a class. Say where its results should go, with --out DIR.")
     if options["out"] and (as_json or html):
         raise GraderError("--json and --html are for one file. A class gets results.jsonl and feedback/ in --out.")
@@ -100,7 +102,7 @@ def _grade_one(path: Path, assignment: "Assignment", as_json: bool, html: Path |
         from grader.files import write_atomically
         from grader.report.html import is_ours, page
 
-        if html.exists() and not is_ours(html.read_bytes()):
+        if html.exists() and not (html.is_file() and is_ours(html.read_bytes())):
             raise GraderError(f"{html} exists and is not a feedback page. Choose another name.")
         write_atomically(html, page(report).encode())
     if as_json:

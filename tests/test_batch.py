@@ -59,8 +59,25 @@ LAYOUTS = {
     "zips": {"ana.zip": zipped({"work/td.ipynb": RIGHT}), "bo.zip": zipped({"td.ipynb": WRONG})},
     "canvas": {"ana_11_9_td.ipynb": WRONG, "ana_11_10_td-1.ipynb": RIGHT, "bo_LATE_12_3_td (1).ipynb": WRONG},
     "moodle": {"ana_1_assignsubmission_file/td.ipynb": RIGHT, "bo_2_assignsubmission_file_/td.ipynb": WRONG},
+    "a stray beside the wrapper": {
+        "all/ana_1_assignsubmission_file/a.ipynb": RIGHT,
+        "all/bo_2_assignsubmission_file/a.py": WRONG_STATE,
+        "old/.rl-grader/x": "",
+    },
+    "a zip unzipped in place": {
+        "ana_1_5_x.zip": zipped({"a.ipynb": RIGHT}),
+        "ana_1_5_x/a.ipynb": RIGHT,
+        "bo_2_6_a.ipynb": WRONG,
+    },
+    "zipped twice": {"all.zip": zipped({"ana.zip": zipped({"a.ipynb": RIGHT}), "bo.ipynb": WRONG})},
     "moodle, flat": {"ana_1_assignsubmission_file_my_td.ipynb": RIGHT, "bo_2_assignsubmission_file_td.ipynb": WRONG},
-    "nbgrader": {"submitted/ana/ps1/td.ipynb": RIGHT, "submitted/bo/ps1/td.ipynb": WRONG, "source/ps1/td.ipynb": RIGHT},
+    "nbgrader": {
+        "submitted/ana/ps1/td.ipynb": RIGHT,
+        "submitted/bo/ps1/td.ipynb": WRONG,
+        "source/ps1/td.ipynb": RIGHT,
+        "data/x.csv": "",
+        "nbgrader_config.py": "c = 1",
+    },
 }
 
 
@@ -77,9 +94,39 @@ def test_layouts(tmp_path, layout, as_zip):
         assert report["student"] in (tmp_path / "out" / report["feedback"]).read_text(encoding="utf-8")
 
 
-def test_names_that_only_look_like_canvas(tmp_path):
-    grade_into(lay_out(tmp_path / "in", {"hw_1_2_ana.ipynb": RIGHT, "hw_1_2_bo.ipynb": WRONG}), tmp_path / "out")
-    assert scores(tmp_path / "out") == {"hw_1_2_ana": "10", "hw_1_2_bo": "7"}
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["hw_1_2_ana", "hw_1_2_bo"],
+        ["hw_1_501_ana", "hw_1_502_bo", "hw_01_503_cy"],
+        ["td_2027_1_ana", "td_2027_2_bo", "cy", "di"],
+    ],
+)
+def test_names_that_only_look_like_canvas(tmp_path, names):
+    grade_into(lay_out(tmp_path / "in", {f"{name}.ipynb": RIGHT for name in names}), tmp_path / "out")
+    assert set(table(tmp_path / "out")) == set(names)
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"notes.txt": "", **{f"all/{n}.py": TD0 for n in "abc"}}, {"notes.txt": "", "a": "10", "b": "10", "c": "10"}),
+        ({"a/td": RIGHT, "a/glue.py": "x = 1", "b/td.pdf": "%PDF", "b/glue.py": "x = 1"}, {"a": "10", "b": ""}),
+        ({"a/td.py": TD0, "b/": "", "c/.ipynb_checkpoints/td.ipynb": RIGHT}, {"a": "10", "b": "", "c": ""}),
+        ({"jo_1_2_td.ipynb": RIGHT, "jo_1_3_tools.py": "x = 1", "jo_1_4_notes.pdf": "%PDF"}, {"jo": "10"}),
+    ],
+)
+def test_no_one_is_merged_split_or_given_a_false_zero(tmp_path, files, expected):
+    grade_into(write(tmp_path / "in.zip", zipped(files)), tmp_path / "out")
+    assert scores(tmp_path / "out") == expected
+
+
+def test_an_override_must_fit_one_student(tmp_path):
+    source = lay_out(tmp_path / "in", {"jo_1_3_a.py": TD0, "jo_2_4_a.py": TD0, "al_5_6_a.py": TD0})
+    refused = run_grade(
+        source, "--out", tmp_path / "out", "--assignment", write(tmp_path / "a.toml", "students.jo.score = 1")
+    )
+    assert refused.returncode == 2 and "'jo' fits 2 students" in refused.stderr
 
 
 def test_everyone_gets_a_row_and_no_one_stops_the_batch(tmp_path):
@@ -227,7 +274,9 @@ def test_lateness_and_overrides(tmp_path):
     toml = """feedback = "score"
     late = {due = 2027-03-01T23:59:00Z, percent_per_day = 10}
     students = {cy = {due = 2027-03-10T00:00:00Z}, ed = {score = 3}, nobody = {score = 1}}"""
-    source = lay_out(tmp_path / "submitted", files | {"ed/ps1/a.py": WRONG_STATE})
+    source = lay_out(
+        tmp_path / "submitted", files | {"ed/ps1/a.py": WRONG_STATE, "ana/ps2/timestamp.txt": stamps["cy"]}
+    )
     said = grade_into(source, tmp_path / "out", "--assignment", write(tmp_path / "a.toml", toml))
     assert scores(tmp_path / "out", "final_score") == {"ana": "10", "bo": "8", "cy": "10", "di": "10", "ed": "3"}
     rows = table(tmp_path / "out")
@@ -246,6 +295,7 @@ def test_lateness_and_overrides(tmp_path):
         ("[limits]\nmemory_mb = -1", "positive"),
         ('convention = "book"', "either, lesson, paper"),
         ('feedback = "all"', "full, mistakes or score"),
+        ("students.ana.days_late = 1", "needs a [late] table"),
         ("labs = [", "a.toml"),
     ],
 )
@@ -279,7 +329,27 @@ def test_a_canvas_gradebook(tmp_path, separator):
     export[2][5], export[3][5] = "20.00", "14.00"
     with (tmp_path / "out/upload.csv").open(encoding="utf-8-sig", newline="") as file:
         assert list(csv.reader(file, delimiter=separator)) == export
-    assert all(each in said for each in ("new_99_4_a.ipynb: matches no one", "Absent, D: no submission", "Cut, C: the"))
+    assert all(
+        each in said
+        for each in ("new_99_4_a.ipynb: matches no one", "Absent, D (14): no submission", "Cut, C (13): the")
+    )
+
+
+def test_a_maximum_that_is_no_number_is_refused(tmp_path):
+    export = write(tmp_path / "export.csv", "Student,ID,Section,TD (2)\nPoints Possible,,,n/a\nBo,12,A,\n")
+    refused = run_grade(many(tmp_path / "in", 1), "--out", tmp_path / "out", "--gradebook", export)
+    assert refused.returncode == 2 and "not a number: 'n/a'" in refused.stderr
+
+
+def test_a_moodle_number_must_come_with_its_name(tmp_path):
+    sheet = 'Identifier,Full name,Grade,Maximum Grade,Feedback comments\r\nParticipant 1,Jo,,"1,000.00",\r\n'
+    sheet += 'Participant 2,Zoë,{},"1,000.00",- good start\r\n'
+    files = {"Team A_1_assignsubmission_file/a.ipynb": RIGHT, "Zoe_2_assignsubmission_file/a.ipynb": WRONG}
+    source, out = lay_out(tmp_path / "in", files), tmp_path / "out"
+    assert "matches no one" in grade_into(source, out, "--gradebook", write(tmp_path / "s.csv", sheet.format("")))
+    assert (out / "upload.csv").read_bytes().decode("utf-8-sig") == sheet.format("700.00")
+    grade_into(source, out)
+    assert not (out / "upload.csv").exists()  # it would be out of date
 
 
 def test_a_moodle_worksheet_in_another_language(tmp_path):

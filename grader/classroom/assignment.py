@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence, Set
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -21,7 +22,7 @@ Percent = Annotated[float, Meta(ge=0, le=100)]
 
 
 class Late(Struct, forbid_unknown_fields=True):
-    due: datetime
+    due: datetime | None = None
     percent_per_day: Percent = 10
     max_percent: Percent = 100
 
@@ -75,6 +76,19 @@ class Assignment(Struct):
             if key in policy.points
         }
         return Settings(self.labs, policy.limits, policy.convention, points)
+
+    def check_overrides(self, everyone: Sequence[Set[str]]) -> list[str]:
+        """Given the names that each student is known by: refuse what is ambiguous, and list who is absent."""
+        keys, fits = self.policy.students.keys(), Counter(name for names in everyone for name in names)
+        for key in keys:
+            if fits[key] > 1:
+                raise GraderError(f"The override for {key!r} fits {fits[key]} students. Use an id or a file's path.")
+        for names in everyone:
+            if len(both := sorted(keys & names)) > 1:
+                raise GraderError(
+                    f"The overrides for {both[0]!r} and {both[1]!r} are for the same student. Make them one."
+                )
+        return [f"The override for {key!r} matches no one.{suggestion(key, fits)}" for key in keys if not fits[key]]
 
     def mark(self, score: float | None, names: Iterable[str], handed_in: datetime | None, flagged_late: bool) -> Mark:
         """`names` are all that an override may call the student. A bare flag that work is late counts as a day."""
@@ -137,6 +151,8 @@ def _validate(assignment: Assignment) -> None:
         raise ValueError(f"`convention` must be one of {', '.join(sorted(conventions))}")
     if not all(0 < limit < 1e6 for limit in msgspec.structs.astuple(policy.limits)):
         raise ValueError("each of `limits` must be a positive number below a million")
+    if not policy.late and any(each.days_late or each.due for each in policy.students.values()):
+        raise ValueError("a student's `days_late` or `due` needs a [late] table, which says what lateness costs")
     for each in (policy.late, *policy.students.values()):
         if each and each.due and not each.due.tzinfo:
             raise ValueError(f"`due` needs its offset from UTC, as in {each.due.replace(tzinfo=UTC).isoformat()}")

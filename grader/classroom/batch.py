@@ -10,7 +10,7 @@ from typing import NamedTuple
 import msgspec
 
 from grader.cases import grader_digest, public_cases
-from grader.catalogue import LabRef, built_in, load, suggestion
+from grader.catalogue import LabRef, built_in, load
 from grader.classroom.assignment import Assignment
 from grader.classroom.dispatch import Dispatcher
 from grader.classroom.files import list_files
@@ -46,6 +46,8 @@ def grade_class(source: Path, assignment: Assignment, options: Options, say: Say
     students = students_in(list_files(source, {*filter(None, [options.out, options.gradebook, options.assignment])}))
     if not students:
         raise GraderError(f"{source} holds no submissions.")
+    for warning in assignment.check_overrides([student.known_as for student in students]):
+        say(warning)
     store = Store(options.out)
     for name in ("results.jsonl", "grades.csv", "index.html", *(["upload.csv", "unmatched.txt"] if gradebook else [])):
         store.check_ours(name)
@@ -65,7 +67,7 @@ def grade_class(source: Path, assignment: Assignment, options: Options, say: Say
             store.write("results.jsonl", results_jsonl(rows))
             store.write("grades.csv", grades_csv(rows, list(points)))
             store.write("index.html", class_page(rows, [lab.name for lab in labs], max_score).encode())
-            _summarise(rows, reused, assignment, say)
+            _summarise(students, rows, reused, say)
             if gradebook:
                 upload, unmatched = gradebook.filled(rows, max_score)
                 store.write("upload.csv", upload)
@@ -136,15 +138,19 @@ def _progress(total: int) -> Iterator[Callable[[], None]]:
         yield lambda: bar.advance(task)
 
 
-def _summarise(rows: list[Row], reused: int, assignment: Assignment, say: Say) -> None:
+def _summarise(students: list[Student], rows: list[Row], reused: int, say: Say) -> None:
     ungraded = [f"{row.submission}: {row.message}" for row in rows if row.status != "graded"]
     again = f" {reused} unchanged results were reused." if reused else ""
     passed = sum(row.passed for row in rows)
     say(f"{len(rows)} submissions: {passed} with full marks, {len(ungraded)} not graded.{again}")
     _list(ungraded, "grades.csv", say)
-    known = {name for row in rows for name in (row.student, row.student_id, row.submission)}
-    for name in sorted(assignment.policy.students.keys() - known):
-        say(f"The override for {name!r} matches no one.{suggestion(name, known)}")
+    remarks = []
+    for student, row in zip(students, rows, strict=True):
+        if (notebooks := sum(".ipynb" in path for path in student.files)) > 1:
+            remarks.append(f"{row.student} has {notebooks} notebooks. The one graded is {row.submission}.")
+        if row.max_score and (row.final_score or 0) > row.max_score:
+            remarks.append(f"{row.student}'s final score is above the maximum.")
+    _list(remarks, "grades.csv", say)
 
 
 def _list(lines: list[str], file: str, say: Say) -> None:

@@ -40,7 +40,7 @@ class Dispatcher(Generic[Tag]):
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._executor.shutdown(wait=False)
+        self._executor.shutdown(wait=not self._client)
         if self._client:
             self._client.close()
 

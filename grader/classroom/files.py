@@ -8,9 +8,11 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Set
 from functools import lru_cache, partial
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
+from grader.classroom.store import STATE_FOLDER
 from grader.errors import GraderError, Unreadable
 from grader.submission.read import check_size, read_bytes
 
@@ -44,7 +46,16 @@ def list_files(source: Path, ours: Set[Path] = frozenset()) -> list[File]:
         files = list(_in_zip(lambda: archive, ""))
     if len(files) > MAX_FILES:
         raise GraderError(f"{source} holds more than the limit of {MAX_FILES:,} files.")
-    return sorted((each for file in files for each in _unzipped(file)), key=lambda file: file.path)
+    if len(_without_full_folders(files)) == 1:  # perhaps the download, zipped once more
+        files = [each for file in files for each in _unzipped(file)]
+    return _without_full_folders([each for file in files for each in _unzipped(file)])
+
+
+def _without_full_folders(files: list[File]) -> list[File]:
+    """Sorted. A folder is listed too, with a final slash, but only if nothing in it is."""
+    files = sorted(files, key=lambda file: file.path)
+    following = [*(file.path for file in files[1:]), ""]
+    return [file for file, after in zip(files, following, strict=False) if file.name or not after.startswith(file.path)]
 
 
 def _refuse(reason: str) -> NoReturn:
@@ -52,6 +63,7 @@ def _refuse(reason: str) -> NoReturn:
 
 
 LINK = partial(_refuse, "This is a link, and links are not followed. Hand in the file itself.")
+EMPTY = partial(_refuse, "The folder is empty.")
 
 
 def _in_folder(folder: Path, prefix: str, ours: Set[Path]) -> Iterator[File]:
@@ -59,15 +71,17 @@ def _in_folder(folder: Path, prefix: str, ours: Set[Path]) -> Iterator[File]:
     while pending:
         folder, prefix = pending.pop()
         try:
-            entries = [entry for entry in os.scandir(folder) if not LITTER.fullmatch(entry.name)]
+            entries = list(os.scandir(folder))
         except OSError as error:
             yield File(prefix + "?", partial(_refuse, f"Cannot open the folder: {error.strerror}."))
             continue
-        if not entries and prefix.count("/") == 1:
-            yield File(prefix, partial(_refuse, "The folder is empty."))
+        if any(entry.name == STATE_FOLDER for entry in entries):  # an earlier run's results
+            continue
+        if prefix:
+            yield File(prefix, EMPTY)
         for entry in entries:
             path, inside = Path(entry.path), prefix + os.fsencode(entry.name).decode(errors="backslashreplace")
-            if path in ours:
+            if path in ours or LITTER.fullmatch(entry.name):
                 continue
             if entry.is_symlink():
                 yield File(inside, LINK)
@@ -87,12 +101,17 @@ def _open_zip(file: Path | io.BytesIO) -> zipfile.ZipFile:
 def _in_zip(archive: Callable[[], zipfile.ZipFile], prefix: str) -> Iterator[File]:
     for member in archive().infolist():
         name = member.filename.replace("\\", "/")
-        parts = [part for part in name.split("/") if part != "."]
+        parts = [part for part in name.split("/") if part != "."] or [""]
         if re.match(r"/|[A-Za-z]:", name) or ".." in parts:
             yield File(
                 prefix + name, partial(_refuse, "Its path leads out of the zip, so it was not read."), not prefix
             )
-        elif not name.endswith("/") and not any(map(LITTER.fullmatch, parts)):
+        elif not parts[-1] or any(map(LITTER.fullmatch, parts)):
+            if (
+                folders := [*takewhile(lambda part: part and not LITTER.fullmatch(part), parts)]
+            ) and STATE_FOLDER not in parts:
+                yield File(f"{prefix}{'/'.join(folders)}/", EMPTY)
+        else:
             is_link = stat.S_ISLNK(member.external_attr >> 16)
             yield File(prefix + "/".join(parts), LINK if is_link else partial(_read_member, archive, member))
 
@@ -108,7 +127,7 @@ def _read_member(archive: Callable[[], zipfile.ZipFile], member: zipfile.ZipInfo
         raise Unreadable("It is damaged inside the zip.") from error
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _inner_zip(file: File) -> zipfile.ZipFile:
     return _open_zip(io.BytesIO(file.read()))
 

@@ -36,15 +36,23 @@ class Gradebook:
         self._body = [row for row in self._table[1:] if any(row)]
         self._is_canvas = len(header) > 3 and "ID" in (header[1].upper(), header[2].upper())
         if not self._is_canvas and not (self._body and all(re.search(r"\D\d+$", row[0].strip()) for row in self._body)):
-            raise GraderError(f"{path} is neither a Canvas gradebook export nor a Moodle grading worksheet.")
+            raise GraderError(
+                f"{path} is neither a Canvas export (Student, ID, …) nor a Moodle worksheet (Identifier, …)."
+            )
         self._column = self._find_column(column)
-        self._points_row = next((row for row in self._body if "points possible" in row[0].casefold()), None)
-        if not self._is_canvas and not all(map(self._maximum, self._body)):
-            raise GraderError(f"In {path}, no maximum follows {header[self._column]!r}. Scales are not supported.")
+        # Above Canvas's students stands a row with no id, and the points possible.
+        unowned = (row for row in self._body if self._is_canvas and not self._id(row))
+        self._points_row = next(
+            (row for row in unowned if not re.search(r"Muted|Posting|^\s*$", row[self._column])), None
+        )
+        for line in self._body:
+            if self._maximum(line) is None and (self._points_row or not self._is_canvas):
+                found = self._maximum_text(line)
+                raise GraderError(f"In {path}, the maximum for {header[self._column]!r} is not a number: {found!r}.")
 
     def filled(self, rows: Sequence[Row], max_score: float) -> tuple[bytes, list[str]]:
         """The file to upload, and a line for each person who did not match."""
-        lines = [line for line in self._body if line is not self._points_row and self._id(line)]
+        lines = [line for line in self._body if self._id(line)]
         by_id, by_name = defaultdict(list), defaultdict(list)
         for line in lines:
             by_id[self._id(line)].append(line)
@@ -54,16 +62,20 @@ class Gradebook:
         problems = []
         for row in rows:
             found = by_id[row.student_id] if row.student_id else by_name[_plain(row.student)]
+            if not self._is_canvas and row.student_id:  # in a group download the numbers are not people's
+                found = [line for line in found if _plain(row.student) in _plain(line[0] + line[1])]
             if len(found) == 1:
                 claims[id(found[0])].append(row)
             else:
                 problems.append(f"{row.submission}: matches {'several people' if found else 'no one'} in the gradebook")
         for line in lines:
             if problem := self._fill(line, claims[id(line)], max_score):
-                problems.append(f"{line[0 if self._is_canvas else 1]}: {problem}, so left as it was")
-        # A cell that came from the platform and looks like a formula was some student's doing.
+                problems.append(f"{line[0]} ({line[1]}): {problem}, so left as it was")
+        # Students write their own names and online text. Moodle's last column may be the instructor's comments.
+        kept = None if self._is_canvas else len(self._header) - 1
         table = (
-            [cell if re.fullmatch(r"[-+]?[\d.,]*", cell) else defused(cell) for cell in line] for line in self._table
+            [cell if i == kept or re.fullmatch(r"[-+]?[\d.,]*", cell) else defused(cell) for i, cell in enumerate(line)]
+            for line in self._table
         )
         return write_csv(table, self._delimiter).encode("utf-8-sig"), problems
 
@@ -75,7 +87,7 @@ class Gradebook:
         if line[self._column].strip().upper() == "EX":
             return "excused"
         score = f"{rows[0].final_score / max_score * (self._maximum(line) or max_score):.2f}"
-        line[self._column] = score.replace(".", ",") if "," in self._maximum_text(line) else score
+        line[self._column] = score.replace(".", ",") if re.search(r",\d\d?\s*$", self._maximum_text(line)) else score
         return None
 
     def _find_column(self, wanted: str | None) -> int:
@@ -104,12 +116,15 @@ class Gradebook:
         return "".join(line[self._column + 1 : self._column + 2])
 
     def _maximum(self, line: list[str]) -> float | None:
-        number = re.fullmatch(r"(\d+)(?:[.,](\d+))?", self._maximum_text(line).strip())
-        return float(f"{number[1]}.{number[2] or 0}") if number else None
+        """Digits in threes, then one or two decimals. Either mark may be a comma."""
+        number = re.fullmatch(
+            r"(\d+|\d{1,3}(?:[.,\s]\d{3})+(?=[.,]))(?:[.,](\d\d?))?", self._maximum_text(line).strip()
+        )
+        return float(re.sub(r"\D", "", number[1]) + f".{number[2] or 0}") if number else None
 
     def _id(self, line: list[str]) -> str:
         if self._is_canvas:
-            return line[1 if self._header[1].upper() == "ID" else 2].strip()
+            return line[1 if self._header[1].upper() == "ID" else 2].strip().removesuffix(".0")
         return re.split(r"\D", line[0].strip())[-1]
 
     def _names(self, line: list[str]) -> set[str]:
@@ -129,4 +144,4 @@ def _read(text: str, delimiter: str) -> Iterator[list[str]]:
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFC", name)).casefold()
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name)).casefold()

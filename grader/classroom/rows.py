@@ -28,12 +28,10 @@ class Row(Report):
     def of(cls, student: Student, report: Report, assignment: Assignment) -> "Row":
         handed_in, notes = None, report.notes
         try:
-            handed_in = student.handed_in() if assignment.policy.late else None
+            handed_in = student.handed_in(report.submission) if assignment.policy.late else None
         except Unreadable as error:
             notes = [*notes, str(error)]
-        mark = assignment.mark(
-            report.score, (student.id, student.name, report.submission), handed_in, student.flagged_late
-        )
+        mark = assignment.mark(report.score, student.known_as, handed_in, student.flagged_late)
         stem = re.sub(r"\W+", "-", student.name).strip("-")[:40]
         page = f"feedback/{stem}-{hashlib.sha256(student.key.encode()).hexdigest()[:8]}.html"
         return cls(

@@ -19,6 +19,8 @@ from grader.errors import GraderError
 from grader.files import PARTIAL_SUFFIX, write_atomically
 from grader.report.results import FORMAT_VERSION, Report
 
+STATE_FOLDER = ".rl-grader"
+
 
 class Wrote(Struct, tag="wrote"):
     path: str
@@ -38,7 +40,7 @@ class PrivateCases(Struct):
 
 class Store:
     def __init__(self, folder: Path) -> None:
-        self.folder, self._state = folder, folder / ".rl-grader"
+        self.folder, self._state = folder, folder / STATE_FOLDER
         self._journal_path = self._state / "journal.jsonl"
         self._digests: dict[str, set[str]] = defaultdict(set)
         self._reports: dict[str, Report] = {}
@@ -106,15 +108,15 @@ class Store:
             write_atomically(self.folder / name, content, staging=self._state)
 
     def finish(self) -> None:
-        """Remove the pages of students who are no longer there, and shorten the journal to what still holds."""
+        """Remove what only an earlier run wrote, since it is out of date, and shorten the journal likewise."""
         written = {record.path for record in self._current if isinstance(record, Wrote)}
         for name in self._digests.keys() - written:
-            if name.startswith("feedback/"):
-                with suppress(GraderError):
-                    if self.check_ours(name) is not None:
-                        (self.folder / name).unlink()
-            else:
-                self._current += [Wrote(name, digest) for digest in self._digests[name]]
+            with suppress(GraderError):
+                if (
+                    self.folder.resolve() in (self.folder / name).resolve().parents
+                    and self.check_ours(name) is not None
+                ):
+                    (self.folder / name).unlink()
         self._journal.close()
         write_atomically(self._journal_path, msgspec.json.Encoder().encode_lines(self._current))
 

@@ -3,9 +3,11 @@
 import hashlib
 import posixpath
 import re
+from contextlib import suppress
 from typing import NamedTuple
 
 from grader.catalogue import LabRef, load
+from grader.classroom.files import File
 from grader.classroom.roster import Student
 from grader.detect import named_labs
 from grader.errors import GraderError, Unreadable
@@ -38,10 +40,8 @@ class Work(NamedTuple):
 
     @classmethod
     def of(cls, student: Student) -> "Work":
-        """The notebooks and scripts or, if there are none, the first other file, to say what is wrong with it."""
-        files = [(own, file) for own, file in student.files.items() if own.lower().endswith(SUFFIXES)]
         uploads, size = [], 0
-        for own, file in files or sorted(student.files.items(), key=lambda item: item[1].name == "timestamp.txt")[:1]:
+        for own, file in _candidates(student):
             try:
                 if size > MAX_BYTES_A_STUDENT:
                     raise Unreadable(f"The student's files pass the limit of {MAX_BYTES_A_STUDENT // 10**6} MB.")
@@ -63,47 +63,58 @@ class Work(NamedTuple):
         return digest.hexdigest()
 
     def labs(self) -> set[LabRef]:
-        readable = [cells for upload in self.uploads if isinstance(cells := upload.cells(), list)]
-        try:
-            return {ref for cells in readable for ref in named_labs(cells)}
-        except Unreadable:
-            return set()
+        return {ref for upload in self.uploads for ref in _labs_in(upload.cells())}
 
     def grade(self, settings: Settings) -> Report:
         read = [(upload, upload.cells()) for upload in self.uploads]
-        chosen, cells = (
-            max(reversed(read), key=lambda each: _preference(each[0], each[1], settings)) if read[1:] else read[0]
-        )
+        if read[1:]:
+            read.sort(key=lambda each: _preference(each[0], each[1], settings))
+        *others, (chosen, cells) = read
         if isinstance(cells, str):
             return Report(chosen.path, "unreadable", cells)
         # Canvas numbers a file that is uploaded again: helpers-1.py.
-        own = {
-            re.sub(r"-\d+\.py$", ".py", each.own_path): each.data
-            for each in self.uploads
-            if each is not chosen and not each.problem
-        }
+        beside = (each for each in self.uploads if each is not chosen and not each.problem)
+        own = {re.sub(r"-\d+\.py$", ".py", each.own_path): each.data for each in beside}
         folder = posixpath.dirname(chosen.own_path)
-        report = grade_submission(
-            Submission(chosen.path, cells, lambda path: own.get(posixpath.join(folder, path))), settings
-        )
-        if others := [
-            each.own_path + (f" ({why})" if isinstance(why, str) else "") for each, why in read if each is not chosen
-        ]:
+        submission = Submission(chosen.path, cells, lambda path: own.get(posixpath.join(folder, path)))
+        report = grade_submission(submission, settings)
+        if others:
+            listed = [each.path + (f" ({why})" if isinstance(why, str) else "") for each, why in others[-10:]]
             more = f" and {len(others) - 10} more" if others[10:] else ""
-            report.notes.insert(0, f"Graded {chosen.own_path}. Also handed in: {', '.join(others[:10])}{more}.")
+            report.notes.insert(0, f"Graded {chosen.path}. Also handed in: {', '.join(listed)}{more}.")
         return report
 
 
+def _candidates(student: Student) -> list[tuple[str, File]]:
+    """The files that may be code. Without a notebook also one other, such as a PDF, since that may be the work."""
+    code = [(own, file) for own, file in student.files.items() if _may_be_code(file.name)]
+    if any(".ipynb" in file.name.lower() for _, file in code):
+        return code
+    others = [(own, file) for own, file in student.files.items() if not _may_be_code(file.name)]
+    documents = [(own, file) for own, file in others if file.name not in ("", "timestamp.txt")]
+    return code + documents[:1] or others[:1]
+
+
+def _may_be_code(name: str) -> bool:
+    return name.lower().endswith(SUFFIXES) or (bool(name) and "." not in name)
+
+
 def _preference(upload: Upload, cells: list[Cell] | str, settings: Settings) -> tuple[int, ...]:
-    """Most of the labs; then readable; then fewest blanks; then a notebook. Of equals, the last wins."""
+    """Most of the labs; then fewest blanks; then a notebook. Of equals, the last wins."""
     is_notebook = ".ipynb" in upload.own_path.lower()
     if isinstance(cells, str):  # a damaged notebook is more likely the work than a helper that holds none of it
         return 0, is_notebook, 0
-    labs = [load(ref) for ref in settings.labs]
-    classes = sum(bool(cells_defining(cells, lab.definition)) for lab in labs)
-    methods = sum(bool(cells_defining(cells, name)) for lab in labs for name in lab.methods)
     blanks = sum(cell.source.count("raise NotImplementedError") for cell in cells)
-    return (classes + 1, -blanks, is_notebook) if classes else (bool(methods), is_notebook, 0)
+    held = len(_labs_in(cells) & {*settings.labs}) + sum(
+        bool(ref.source and cells_defining(cells, load(ref).definition)) for ref in settings.labs
+    )
+    return (held, -blanks, is_notebook) if held else (0, is_notebook, 0)
+
+
+def _labs_in(cells: list[Cell] | str) -> set[LabRef]:
+    with suppress(Unreadable):
+        return set() if isinstance(cells, str) else set(named_labs(cells))
+    return set()
 
 
 def grade_all(works: list[Work], settings: Settings, unconfined: bool) -> list[Report]:

@@ -4,6 +4,7 @@ Landlock governs files, seccomp the system calls, and rlimits the sizes. The rul
 server, so that a worker only has to switch them on.
 """
 
+import ctypes
 import errno
 import os
 import resource
@@ -51,6 +52,7 @@ class Confinement:
     def apply(self, limits: Limits) -> None:
         _limit_resources(limits)
         if self._files:
+            ctypes.set_errno(0)  # the bindings take any errno for a failure, even a stale one
             self._files.apply()
         elif _nobody_is_shut_out():
             _become_nobody(self._scratch)

@@ -108,7 +108,8 @@ def _close(*streams: IO[bytes] | socket.socket) -> None:
 def _python(arguments: list[str], stdin: int, stdout: int, folder: str | None = None) -> "subprocess.Popen[bytes]":
     passed_on = ("SYSTEMROOT", "LD_LIBRARY_PATH", "PYTHONHOME", "TMPDIR", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
     environment = {name: os.environ[name] for name in passed_on if name in os.environ}
-    environment |= {"PYTHONHASHSEED": "0", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PATH": os.defpath}
+    environment |= {"PYTHONHASHSEED": "0", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    environment["PATH"] = os.environ.get("PATH", "") if sys.platform == "win32" else os.defpath  # there, for DLLs
     paths = [*_installation(), os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))]
     # In a Windows virtual environment sys.executable is only a launcher, whose child the limits would miss.
     python = getattr(sys, "_base_executable", sys.executable) if sys.platform == "win32" else sys.executable
