@@ -1,5 +1,7 @@
 """The `grade` command's entry point."""
 
+import gc
+import os
 import sys
 
 from grader.sandbox import launch
@@ -8,9 +10,14 @@ from grader.sandbox import launch
 def main() -> None:
     if launch.FORKING and any(argument.endswith((".ipynb", ".py")) for argument in sys.argv[1:2]):
         launch.fork_server()  # it imports numpy on another core while we import the rest
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our fits are tiny, and its idle threads spin
+    gc.set_threshold(50_000)  # importing and judging make many objects, and few cycles
     from grader.cli import cli
 
-    cli(prog_name="grade")
+    try:
+        cli(prog_name="grade")
+    finally:
+        gc.freeze()  # spares the collection at exit
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The `grade` command. Each subcommand imports what it needs, since imports are most of a short run's time."""
 
 import io
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -97,6 +98,11 @@ def run(
 def _grade_one(path: Path, assignment: "Assignment", as_json: bool, html: Path | None) -> int:
     from grader.grading import grade_file
 
+    # The worker is still starting, so there is time to import what the report may need.
+    from grader.report.terminal import print_report
+
+    if (os.cpu_count() or 1) > 1:
+        import numpy  # noqa: F401  (for fitting a formula)
     report = grade_file(path, assignment.settings())
     if html:
         from grader.files import write_atomically
@@ -108,8 +114,6 @@ def _grade_one(path: Path, assignment: "Assignment", as_json: bool, html: Path |
     if as_json:
         click.echo(report.to_json())
     elif report.status == "graded":
-        from grader.report.terminal import print_report
-
         print_report(report)
     else:
         say(f"{path}: {report.message}")

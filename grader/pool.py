@@ -24,7 +24,6 @@ def _follow_parent() -> None:
             parent.join()
             os._exit(1)
 
-    gc.freeze()
-    gc.set_threshold(20_000)  # judging makes many short-lived objects, and few cycles
+    gc.freeze()  # or collections would touch, and so copy, every inherited page
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends a worker without a traceback
     threading.Thread(target=leave_with_parent, daemon=True).start()

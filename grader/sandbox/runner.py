@@ -45,6 +45,7 @@ def prepare() -> None:
     np.random.RandomState = RandomState  # type: ignore[misc]
     gc.set_threshold(20_000)
     np.random.bit_generator.randbits = random.Random(0).getrandbits  # type: ignore[attr-defined]
+    RandomState(0).choice(range(2), p=np.ones(2) / 2)  # numpy sets up much on first use; once here serves every worker
     if "torch" in sys.modules:
         sys.modules["torch"].manual_seed(0)
     null = os.open(os.devnull, os.O_RDWR)

@@ -37,11 +37,11 @@ class Agent(Struct, frozen=True):
         for method, *arguments in moves:
             action = None
             if method == "agent_start" or (method == "agent_step" and method in subject.broken):
-                action = self.start(subject, agent, table, case, arguments[-1])
+                action = self.start(subject, agent, table, case, was, arguments[-1])
             elif snapshots:
                 action = plain(self.move(subject, agent, method, arguments))
             now = read(subject, getattr(agent, table), case["table"])
-            changes = [(entry, now[entry]) for entry in compress(count(), map(ne, was, now))]
+            changes = [(entry, now[entry]) for entry in compress(count(), map(ne, was, now))] if now != was else []
             if not snapshots and not all(abs(value - was[entry]) < 1 for entry, value in changes):
                 subject.breach("table-not-found", f"`{table}` does not keep the values that are put into it.")
             memory = [plain(getattr(agent, name, None)) for name in self.memory]
@@ -52,10 +52,9 @@ class Agent(Struct, frozen=True):
                 subject.breach("setting-changed", f"Your code changes `self.{name}` as it goes.")
         return snapshots
 
-    def start(self, subject: "Subject", agent: Any, table: str, case: dict[str, Any], state: int) -> int | str | None:
+    def start(self, subject: "Subject", agent: Any, table: str, case: dict[str, Any], was: list[float], state: int) -> int | str | None:
         """Get the agent to a state. A fault on the way is charged to `agent_step`, and made good for the others."""
         rows, is_charged = case["table"], subject.exercise == "agent_step"
-        was = read(subject, getattr(agent, table), rows)
         try:
             action = None if "agent_start" in subject.broken else plain(subject.method(agent, "agent_start", state))
         except Exception as error:
@@ -87,7 +86,7 @@ class Agent(Struct, frozen=True):
         counts: list[dict[int | str | None, int]] = [{}, {}]
         reward = [] if subject.exercise == "agent_start" else [0.0]
         if reward:
-            self.start(subject, agent, table, case, 1)
+            self.start(subject, agent, table, case, read(subject, getattr(agent, table), case["table"]), 1)
         for state in (0, 1) * case["draws"]:
             fill(subject, getattr(agent, table), original)
             action = plain(subject.method(agent, subject.exercise, *reward, state))

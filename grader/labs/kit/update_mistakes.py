@@ -22,14 +22,13 @@ def _another_state_changed(calls: list[Update], rerun: Rerun) -> bool:
 
 def _shift(rerun: Rerun, case: Case, other: Case) -> float | None:
     """How much more the same update adds to the table in the second case, if that is not down to chance."""
-    runs = [rerun(each) for each in (case, case, other)]
-    if not all(runs):
+    runs = rerun(case)[-1:] + rerun(other)[-1:]
+    if len(runs) < 2 or runs[0].left_action != runs[1].left_action:
         return None
-    one, again, two = (run[-1] for run in runs)
-    if (one.left_action, one.changes) != (two.left_action, again.changes):
-        return None
-    added = [sum(value - call.before(key) for key, value in call.changes.items()) for call in (one, two)]
-    return 0.0 if one.close(*added) else float(added[1] - added[0])
+    one, two = (sum(value - call.before(key) for key, value in call.changes.items()) for call in runs)
+    if runs[0].close(one, two):
+        return 0.0
+    return float(two - one) if [call.changes for call in rerun(case)[-1:]] == [runs[0].changes] else None
 
 
 def _first_wrong(calls: list[Update]) -> list[Update]:
