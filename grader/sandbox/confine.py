@@ -38,6 +38,7 @@ class Confinement:
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
         self._files = self._calls = None
+        self._in_use = int(Path("/proc/self/statm").read_bytes().split()[0]) * resource.getpagesize()
         self.gaps: list[str] = []
         try:
             self._files = _file_rules(scratch)
@@ -50,7 +51,7 @@ class Confinement:
             self.gaps.append("seccomp or its library, libseccomp, is not available")
 
     def apply(self, limits: Limits) -> None:
-        _limit_resources(limits)
+        _limit_resources(limits, self._in_use)
         if self._files:
             ctypes.set_errno(0)  # the bindings take any errno for a failure, even a stale one
             self._files.apply()
@@ -60,8 +61,7 @@ class Confinement:
             self._calls.load()
 
 
-def _limit_resources(limits: Limits) -> None:
-    in_use = int(Path("/proc/self/statm").read_bytes().split()[0]) * resource.getpagesize()
+def _limit_resources(limits: Limits, in_use: int) -> None:
     for kind, limit in (
         (resource.RLIMIT_AS, in_use + limits.memory_mb * 2**20),
         (resource.RLIMIT_FSIZE, limits.scratch_mb * 2**20 + 1),

@@ -52,7 +52,9 @@ class Agent(Struct, frozen=True):
                 subject.breach("setting-changed", f"Your code changes `self.{name}` as it goes.")
         return snapshots
 
-    def start(self, subject: "Subject", agent: Any, table: str, case: dict[str, Any], was: list[float], state: int) -> int | str | None:
+    def start(
+        self, subject: "Subject", agent: Any, table: str, case: dict[str, Any], was: list[float], state: int
+    ) -> int | str | None:
         """Get the agent to a state. A fault on the way is charged to `agent_step`, and made good for the others."""
         rows, is_charged = case["table"], subject.exercise == "agent_step"
         try:
@@ -139,7 +141,9 @@ class Agent(Struct, frozen=True):
 
 def plain(value: Any) -> int | str | None:
     """A state or an action as an int, however it is wrapped."""
-    if type(value) is not int and getattr(value, "size", 0) == 1:
+    if type(value) is int and -1 <= value < 2**31:
+        return value
+    if getattr(value, "size", 0) == 1:
         value = value.item()
     if isinstance(value, int) and abs(value) < 2**31:
         return int(value)

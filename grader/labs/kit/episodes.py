@@ -131,41 +131,37 @@ class Episodes(Trial):
         moves, (table, rounded) = case["moves"], updated(case["table"], seen[0])
         if not all(abs(value - case["table"][s][a]) < 1 for (s, a), value in rounded.items()):
             raise ValueError("another table than the case's")
-        largest = max(max(map(max, table)), -min(map(min, table)))
+        largest, width = max(max(map(max, table)), -min(map(min, table))), len(table[0])
+        shared = {**case["info"], "name": self.driver.table}
         calls, place, start, knows_memory = [], None, None, False
         for index, (move, before, after) in enumerate(zip(moves, seen[:-1], seen[1:], strict=True)):
-            method, (next_table, changes) = move[0], updated(table, after)
+            method, action = move[0], after.action if width > 1 else 0
+            if method == "agent_start":
+                if after.changes or action not in range(width):
+                    raise ValueError("a start that the driver would have refused")  # or the case would go unjudged
+                place = start = move[1], action
+                knows_memory = knows_memory or after.memory == [*place[: len(self.driver.memory)]]
+                continue
+            next_table, changes = updated(table, after)
             if method == self.method and (place or method not in ("agent_step", "agent_end")):
-                reward = move[1] if place else 0
-                facts = {
-                    **case["info"],
-                    "case": {**case, "moves": moves[: index + 1]},
-                    "name": self.driver.table,
-                    "table": table,
-                    "changes": changes,
-                    "reward": reward,
-                    "state": move[2] if method == "agent_step" else None,
-                    "action": after.action,
-                    "tolerance": 5e-7 * max(largest, abs(reward)),  # enough for a table of float32
-                }
+                facts = shared.copy()
+                facts["case"] = {**case, "moves": moves[: index + 1]}
+                facts["table"], facts["changes"], facts["action"] = table, changes, after.action
+                facts["reward"], facts["state"] = move[1] if place else 0, move[2] if method == "agent_step" else None
+                facts["tolerance"] = 5e-7 * max(largest, abs(facts["reward"]))  # enough for a table of float32
                 if place:
                     facts["left"], facts["left_action"] = place
                     facts["start"], facts["first"] = start, moves[index - 1][0] == "agent_start"
                     facts["remembered"] = before.memory if knows_memory else None
                     facts["stale"] = knows_memory and before.memory != [*place[: len(before.memory)]]
                 calls.append(self.extended(facts, before, after))
-            if method == "agent_start" and (
-                changes or (len(table[0]) > 1 and after.action not in range(len(table[0])))
-            ):
-                raise ValueError("a start that the driver would have refused")  # or the case would go unjudged
-            if not math.isfinite(sum(changes.values())):
-                break  # nothing that follows can be judged
-            table, largest = next_table, max((largest, *map(abs, changes.values())))
-            if method in ("agent_start", "agent_step"):
-                action = after.action if len(table[0]) > 1 else 0
-                place = (move[-1], action) if action in range(len(table[0])) else None
-                if method == "agent_start" and place:
-                    start, knows_memory = place, knows_memory or after.memory == [*place[: len(self.driver.memory)]]
+            for value in changes.values():
+                if not math.isfinite(value):
+                    return calls  # nothing that follows can be judged
+                largest = max(largest, abs(value))
+            table = next_table
+            if method == "agent_step":
+                place = (move[2], action) if action in range(width) else None
         return calls
 
     def extended(self, facts: Facts, before: Snapshot, after: Snapshot) -> Facts:
