@@ -7,7 +7,7 @@ import sys
 import venv
 
 import pytest
-from helpers import ROOT, write
+from helpers import ROOT, step_begins_with, write
 from test_selection import TORCH
 
 
@@ -33,8 +33,8 @@ def test_it_grades_and_holds_no_answers(tmp_path, origin):
     assert not [
         path for path in packages.glob("grader/**/*.py") if "def agent_step" in path.read_text(encoding="utf-8")
     ]
-    peek = write(tmp_path / "peek.py", "import grader.labs.td0 as rules\nclass TDAgent:\n    x = rules.TD0()")
-    assert run(grade, peek, cwd=tmp_path).stdout.count("✗") == 2
+    peek = write(tmp_path / "peek.py", step_begins_with("import grader.labs.td0"))
+    assert "PermissionError" in run(grade, peek, cwd=tmp_path).stdout
     without_torch = run(grade, write(tmp_path / "doom.py", TORCH), "--json", cwd=tmp_path)
     report = json.loads(without_torch.stdout)
     assert (without_torch.returncode, report["status"], report["score"]) == (2, "not-graded", None)
