@@ -16,7 +16,7 @@ def held_labs(cells: list[Cell], outline: Outline) -> list[LabRef]:
     labs = {ref: load(ref) for ref in built_in()}
     return (
         [ref for ref, lab in labs.items() if _by_name(lab, outline) is not None]
-        or [ref for ref, lab in labs.items() if definition_of(lab, outline) is not None or _is_bare(lab, outline)]
+        or [ref for ref, lab in labs.items() if definition_of(lab, outline) is not None]
         or [ref for ref, lab in labs.items() if cells_defining(cells, lab.definition)]
     )
 

@@ -62,7 +62,7 @@ def grade_class(source: Path, assignment: Assignment, options: Options, say: Say
             settings = assignment.settings()._replace(private_cases=store.private_cases(assignment.labs))
             rows, reused = _grade(students, settings, assignment, store, dispatcher)
             labs = [load(ref) for ref in assignment.labs]
-            points = {f"{lab.name}.{each.name}": sum(each.parts.values()) for lab in labs for each in lab.exercises}
+            points = {f"{lab.name}.{each.name}": each.points for lab in labs for each in lab.exercises}
             max_score = sum(settings.points.get(name, default) for name, default in points.items())
             store.write("results.jsonl", results_jsonl(rows))
             store.write("grades.csv", grades_csv(rows, list(points)))

@@ -37,7 +37,7 @@ class File(NamedTuple):
 def list_files(source: Path, ours: Set[Path] = frozenset()) -> list[File]:
     """`ours` are the instructor's own files and folders, which may well lie among the submissions."""
     if source.is_dir():
-        files = list(_in_folder(source.resolve(), "", {path.resolve() for path in ours}))
+        files = list(_in_folder(source.resolve(), {path.resolve() for path in ours}))
     else:
         try:
             archive = _open_zip(source)
@@ -66,8 +66,8 @@ LINK = partial(_refuse, "This is a link, and links are not followed. Hand in the
 EMPTY = partial(_refuse, "The folder is empty.")
 
 
-def _in_folder(folder: Path, prefix: str, ours: Set[Path]) -> Iterator[File]:
-    pending = [(folder, prefix)]
+def _in_folder(root: Path, ours: Set[Path]) -> Iterator[File]:
+    pending = [(root, "")]
     while pending:
         folder, prefix = pending.pop()
         try:

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 from grader.classroom.files import File
 from grader.errors import Unreadable
-from grader.submission.read import SUFFIXES
+from grader.submission.read import SUFFIXES, has_code_suffix
 
 MOODLE = re.compile(r"(?P<name>.*?)_(?P<id>\d+)_assignsubmission_(?:file|onlinetext|\w+?(?=_|$))_?(?P<file>.*)")
 CANVAS = re.compile(r"(?P<name>.*?)_(?P<late>LATE_)?(?P<id>\d+)_(?:(?P<upload>\d+)_(?P<file>.+)|(?:text|link)\.html)")
@@ -85,7 +85,7 @@ def _below_wrappers(placed: Placed) -> Placed:
         is_a_class = len(children) > 2 or any(map(MOODLE.fullmatch, children)) or _canvas_names(children)
         is_one_student = MOODLE.fullmatch(top) or (CANVAS.fullmatch(top) and top.endswith(".zip")) or "" in children
         is_one_student = is_one_student or any(parts[1:] == ["timestamp.txt"] for parts, _ in inside)
-        is_among_others = any(_is_code(file.name) for _, file in beside) or (beside and not is_a_class)
+        is_among_others = any(has_code_suffix(file.name) for _, file in beside) or (beside and not is_a_class)
         if len(folders) > 1 or is_one_student or is_among_others:
             break
         placed, strays = inside, strays + beside
@@ -97,14 +97,10 @@ def _canvas_names(names: set[str]) -> dict[str, re.Match[str]]:
     one name, and a name is not everyone's."""
     found = {name: match for name in names if (match := CANVAS_ANONYMOUS.fullmatch(name) or CANVAS.fullmatch(name))}
     owners = {(match["name"], match["id"]) for match in found.values()}
-    work = [name for name in found if ".ipynb" in name] or [name for name in found if _is_code(name)]
+    work = [name for name in found if ".ipynb" in name] or [name for name in found if has_code_suffix(name)]
     is_varied = len({name for name, _ in owners}) > 1 or len(work) < 2 or any(name == "anon" for name, _ in owners)
-    is_most = len(found) > sum(map(_is_code, names - found.keys()))
+    is_most = len(found) > sum(map(has_code_suffix, names - found.keys()))
     return found if is_most and is_varied and len({id for _, id in owners}) == len(owners) else {}
-
-
-def _is_code(name: str) -> bool:
-    return name.lower().endswith(SUFFIXES)
 
 
 def _tidy(name: str) -> str:

@@ -16,7 +16,7 @@ from grader.report.results import Report
 from grader.sandbox.launch import confinement_gaps
 from grader.sitting import Settings
 from grader.submission.find import cells_defining
-from grader.submission.read import MAX_FILE_BYTES, SUFFIXES, Cell, Submission, read_cells
+from grader.submission.read import MAX_FILE_BYTES, Cell, Submission, has_code_suffix, read_cells
 
 MAX_BYTES_A_STUDENT = 2 * MAX_FILE_BYTES
 
@@ -96,7 +96,7 @@ def _candidates(student: Student) -> list[tuple[str, File]]:
 
 
 def _may_be_code(name: str) -> bool:
-    return name.lower().endswith(SUFFIXES) or (bool(name) and "." not in name)
+    return has_code_suffix(name) or (bool(name) and "." not in name)
 
 
 def _preference(upload: Upload, cells: list[Cell] | str, settings: Settings) -> tuple[int, ...]:

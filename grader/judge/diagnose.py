@@ -63,10 +63,9 @@ def diagnose(rules: Sequence[type[Rule]], mistakes: Sequence[Mistake], calls: li
     findings = list({finding.id: finding for finding in reversed(findings)}.values())[::-1]
     named = {finding.id for finding in findings}
     doubts = sorted({" with ".join(sorted(each - named)) for each in ids})
-    note = f"The numbers fit {' and '.join(doubts)} equally well, so none of these is named." if all(doubts) else None
-    return Diagnosis(
-        findings, bool(theories) and not note, theories[0].rule if theories else None, note if ids else None
-    )
+    is_tied = bool(doubts) and all(doubts)
+    note = f"The numbers fit {' and '.join(doubts)} equally well, so none of these is named." if is_tied else None
+    return Diagnosis(findings, bool(theories) and not is_tied, theories[0].rule if theories else None, note)
 
 
 def signs(rule: type[Rule], mistakes: Sequence[Mistake], calls: list[Facts], rerun: Rerun) -> list[Finding]:

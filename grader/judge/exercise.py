@@ -26,7 +26,7 @@ class Judge:
     def __init__(self, lab: Lab, exercise: Exercise, bench: Bench, program: Program, convention: str | None) -> None:
         self._exercise, self._bench, self._program, self._convention = exercise, bench, program, convention
         self._lost: dict[str, str] = {}  # a part's title → why
-        self.result = ExerciseResult(lab.name, exercise.name, "failed", 0, sum(exercise.parts.values()))
+        self.result = ExerciseResult(lab.name, exercise.name, "failed", 0, exercise.points)
         self.wrong_call: Rule | None = None
         self.failure: Failure | None = None
 

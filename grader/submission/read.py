@@ -43,6 +43,10 @@ class _SavedNotebook(msgspec.Struct):
     worksheets: list[Any] | None = None
 
 
+def has_code_suffix(name: str) -> bool:
+    return name.lower().endswith(SUFFIXES)
+
+
 def open_submission(path: Path, name: str) -> Submission:
     return Submission(name, read_cells(name, read_bytes(path)), files_beside(path))
 
@@ -83,7 +87,7 @@ def read_cells(name: str, data: bytes) -> list[Cell]:
     is_notebook = ".ipynb" in name.lower() and not name.lower().endswith(".py")
     if is_notebook or re.match(r'\s*\{\s*"(cells|metadata|nbformat\w*)"', text):
         cells = _notebook_cells(text)
-    elif name.lower().endswith(SUFFIXES):
+    elif has_code_suffix(name):
         _refuse_conflict(text)
         cells = [Cell(re.split(r"[/\\]", name)[-1], _restore_cell_magics(_tidy(text)))]
     else:

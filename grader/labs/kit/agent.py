@@ -48,9 +48,6 @@ def _after_forgetting(update: type[Update]) -> type[Update]:
         def samples(self) -> list[object]:
             return []
 
-        def steps_towards(self) -> list[float]:
-            return []
-
         def example(self, observed: Entries | None = None) -> Example:
             really = self.left, self.left_action
             rows = [

@@ -73,6 +73,10 @@ class Exercise(NamedTuple):
     def parts(self) -> dict[str, float]:
         return {title: points for check in self.checks for title, points in check.parts.items()}
 
+    @property
+    def points(self) -> float:
+        return sum(self.parts.values())
+
 
 class Lab(NamedTuple):
     name: str
