@@ -1,11 +1,13 @@
 """Ways to make a submission and grade it."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+import pytest
 from nbclient import NotebookClient
 from traitlets.config import Config
 
@@ -19,6 +21,19 @@ LABS = ["td0", "nstep", "cliff-world", "q-learning", "expected-sarsa", "dyna-q",
 LAB_FAILURES = {"no-write-back", "wrong-state-nudged", "discount-in-terminal"}
 SARSA_LAB = ROOT / "docs/examples/sarsa.py"
 GRADE = [sys.executable, "-m", "grader"]
+BLOCK_LANDLOCK = """
+import errno, os, sys, pyseccomp
+rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
+rules.add_rule(pyseccomp.ERRNO(errno.ENOSYS), "landlock_create_ruleset")
+rules.load()
+os.execv(sys.argv[1], sys.argv[1:])
+"""
+WITHOUT_LANDLOCK = [sys.executable, "-c", BLOCK_LANDLOCK]  # goes before a command
+
+
+def skip_unless_in_ci(reason):
+    """CI must not pass without trying the confinement."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 def reference(lab):

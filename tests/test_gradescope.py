@@ -4,21 +4,23 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 import zipfile
 from pathlib import Path
 
 import pytest
-from helpers import SARSA_LAB, WRONG_STATE, edited, notebook, reference, run_grade, step_begins_with, write
-
-WITHOUT_LANDLOCK = """
-import errno, os, sys, pyseccomp
-rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
-rules.add_rule(pyseccomp.ERRNO(errno.ENOSYS), "landlock_create_ruleset")
-rules.load()
-os.execv(sys.argv[1], sys.argv[1:])
-"""
+from helpers import (
+    SARSA_LAB,
+    WITHOUT_LANDLOCK,
+    WRONG_STATE,
+    edited,
+    notebook,
+    reference,
+    run_grade,
+    skip_unless_in_ci,
+    step_begins_with,
+    write,
+)
 
 
 def test_the_zip(tmp_path):
@@ -33,7 +35,7 @@ def test_the_zip(tmp_path):
 @pytest.fixture(scope="module")
 def container():
     if os.geteuid():
-        pytest.skip("Gradescope runs its scripts as root")
+        skip_unless_in_ci("Gradescope runs its scripts as root")
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
         root.chmod(0o755)
@@ -53,7 +55,7 @@ def submit(root, files, landlock=False, when="2027-02-28T16:00:00.000000-08:00")
     for name, content in files.items():
         write(root / "submission" / name, content)
     write(root / "submission_metadata.json", json.dumps({"created_at": when, "users": [{"email": "a@example.org"}]}))
-    command = [*([] if landlock else [sys.executable, "-c", WITHOUT_LANDLOCK]), root / "run_autograder"]
+    command = [*([] if landlock else WITHOUT_LANDLOCK), root / "run_autograder"]
     subprocess.run(command, cwd=root, env=os.environ | {"AUTOGRADER": str(root)})
     return json.loads((root / "results/results.json").read_text(encoding="utf-8"))
 

@@ -11,7 +11,20 @@ import msgspec
 import numpy as np
 import psutil
 import pytest
-from helpers import ROOT, STEP_WRITE, TD0, WRONG_STATE, edited, graded, ids, statuses, step_begins_with, write
+from helpers import (
+    ROOT,
+    STEP_WRITE,
+    TD0,
+    WITHOUT_LANDLOCK,
+    WRONG_STATE,
+    edited,
+    graded,
+    ids,
+    skip_unless_in_ci,
+    statuses,
+    step_begins_with,
+    write,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -20,7 +33,11 @@ from grader.sandbox import launch, messages
 from grader.sandbox.messages import Failure, Garbled, Limits, Reply
 from grader.sandbox.runner import RandomState
 
-pytestmark = pytest.mark.skipif(bool(launch.confinement_gaps()), reason="this system cannot confine")
+
+@pytest.fixture(autouse=True, scope="module")
+def confinement():
+    if gaps := launch.confinement_gaps():
+        skip_unless_in_ci(f"this system cannot confine: {gaps}")
 
 
 def attempt(code):
@@ -76,6 +93,12 @@ def test_it_is_refused(probe, world, monkeypatch):
     assert attempt(code) in ("PermissionError", "ValueError", "ModuleNotFoundError")
     monkeypatch.setattr(launch, "FORKING", False)
     assert attempt(code) == "done"
+
+
+def test_a_kernel_without_landlock_may_have_any_release(tmp_path):
+    code = "import platform; platform.release = lambda: '6.1.85+'; from grader.sandbox.confine import *; "
+    command = [*WITHOUT_LANDLOCK, sys.executable, "-c", code + "print(Confinement(Path.cwd()).gaps)"]
+    assert subprocess.check_output(command, cwd=tmp_path, text=True) == f"{[messages.NO_LANDLOCK]}\n"
 
 
 def test_the_environment_is_not_passed_on(monkeypatch):

@@ -42,7 +42,7 @@ class Confinement:
         self.gaps: list[str] = []
         try:
             self._files = _file_rules(scratch)
-        except OSError:
+        except (OSError, ValueError):  # the bindings' own error message fails on a kernel release such as 6.1.85+
             if not _nobody_is_shut_out():
                 self.gaps.append(NO_LANDLOCK)
         try:
