@@ -8,6 +8,8 @@ import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor
 
+MAX_JOBS_ON_WINDOWS = 61  # it can wait on no more processes than that
+
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
@@ -15,6 +17,7 @@ def cores() -> int:
 
 def process_pool(jobs: int) -> ProcessPoolExecutor:
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    jobs = min(jobs, MAX_JOBS_ON_WINDOWS) if sys.platform == "win32" else jobs
     return ProcessPoolExecutor(jobs, context, initializer=_follow_parent)
 
 
