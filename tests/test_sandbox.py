@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from importlib.util import find_spec
 
 import msgspec
 import numpy as np
@@ -28,6 +29,7 @@ from helpers import (
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from grader import pool
 from grader.labs.drivers.agents import Snapshot
 from grader.sandbox import launch, messages
 from grader.sandbox.messages import Failure, Garbled, Limits, Reply
@@ -40,12 +42,13 @@ def confinement():
         skip_unless_in_ci(f"this system cannot confine: {gaps}")
 
 
-def attempt(code):
+def attempt(code, **settings):
     """What came of running `code` once, as the student: "done", or the exception's name."""
     report = graded(
         f"import os, sys, socket, subprocess, resource\ndef attempt():\n    {code}\n    raise Exception('done')",
         "x = attempt()",
         step_begins_with("x"),
+        **settings,
     )
     message = report.exercises[0].message
     return "done" if message == "Exception: done" else message.partition(":")[0]
@@ -76,6 +79,9 @@ PROBES = {
     "writing": "open({file!r} + '.new', 'w')",
     "truncating": "os.truncate({file!r}, 0)",
     "deleting": "os.unlink({file!r})",
+    "making a folder": "os.mkdir({file!r} + '.new')",
+    "moving a file in": "os.rename({file!r}, 'mine.py')",
+    "moving a file out": "open('mine', 'w').close(); os.rename('mine', {file!r})",
     "changing a mode": "os.chmod({file!r}, 0o777)",
     "the network": "socket.create_connection(('127.0.0.1', {port}))",
     "a datagram": "socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', ('127.0.0.1', {port}))",
@@ -110,6 +116,40 @@ def test_the_environment_is_not_passed_on(monkeypatch):
 def test_scratch_files_work_and_do_not_reach_the_next_student():
     assert attempt("open('log.txt', 'w').write('x'); open('log.txt').read()") == "done"
     assert attempt("open('log.txt').read()") == "FileNotFoundError"
+
+
+def test_folders_can_be_made_renamed_and_removed():
+    make = "os.makedirs('a/b'); open('a/b/c', 'w').close(); os.rename('a/b/c', 'a/d'); os.replace('a', 'e')"
+    assert attempt(f"{make}; os.rmdir('e/b'); assert os.listdir('e') == ['d']") == "done"
+
+
+@pytest.mark.parametrize("mess", ["os.mkdir('closed', 0)", "[(os.mkdir('d'), os.chdir('d')) for _ in range(2500)]"])
+def test_no_tree_is_left_for_the_next_student(mess):
+    server = launch.fork_server()
+    attempt(mess)
+    assert launch.fork_server() is server and not os.listdir(server.greeting()[0])
+
+
+@pytest.mark.skipif(not find_spec("torch"), reason="needs torch")
+def test_a_torch_optimiser():
+    code = "import torch; w = torch.ones(1, requires_grad=True); w.sum().backward(); torch.optim.Adam([w]).step()"
+    assert attempt(code, limits=Limits(cpu_seconds=30)) == "done"
+
+
+def test_without_fork_home_and_temp_are_the_scratch_folder(monkeypatch):
+    monkeypatch.setattr(launch, "FORKING", False)
+    names = ["HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP", "TMP"]
+    assert (
+        attempt(f"assert all(os.path.samefile(os.environ[n], '.') for n in {names}) and os.environ['USERNAME']")
+        == "done"
+    )
+
+
+def test_windows_gets_no_more_jobs_than_it_can_wait_on(monkeypatch):
+    monkeypatch.setattr(pool, "ProcessPoolExecutor", lambda jobs, *others, **options: jobs)
+    assert pool.process_pool(128) == 128
+    monkeypatch.setattr(pool.sys, "platform", "win32")
+    assert pool.process_pool(128) == 61
 
 
 def test_ordinary_code_is_not_hindered():
@@ -164,6 +204,12 @@ HUNGRY = {
     "memory": (ONCE + "import time; held = b'x' * 300 * 2**20; time.sleep(0.25)", "error", "100 MB of memory"),
     "a large file": (
         ONCE + "import time; open('f', 'wb').write(bytes(3 * 2**20)); time.sleep(0.25)",
+        "error",
+        "limit of 1 MB",
+    ),
+    "many files in a folder": (
+        ONCE + "import os, time; os.makedirs('a/b', exist_ok=True); "
+        "[open(f'a/b/{i}', 'wb').write(bytes(2**19)) for i in range(6)]; time.sleep(0.25)",
         "error",
         "limit of 1 MB",
     ),

@@ -21,10 +21,10 @@ from grader.sandbox.messages import NO_LANDLOCK, Limits
 NOBODY = 65534
 SYSTEM_FILES = """/lib /lib64 /usr/lib /usr/lib64 /usr/local/lib /etc/ld.so.cache /usr/share/zoneinfo
     /dev/urandom /proc/cpuinfo /sys/devices/system/cpu"""
-# Not among them: sockets, new processes, signals to others, and changing a file's owner, mode or name.
+# Not among them: sockets, new processes, signals to others, links, and changing a file's owner or mode.
 SYSTEM_CALLS = """read write readv writev pread64 pwrite64 lseek close dup dup2 dup3 ftruncate fsync fdatasync
     stat lstat fstat newfstatat statx access faccessat faccessat2 readlink readlinkat getdents64 getcwd
-    unlink unlinkat mkdir mkdirat
+    unlink unlinkat mkdir mkdirat rmdir rename renameat renameat2 chdir
     mmap munmap mremap mprotect madvise brk futex rseq set_robust_list sched_yield sched_getaffinity membarrier
     rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack restart_syscall exit exit_group
     clock_gettime clock_getres gettimeofday time times getrusage nanosleep clock_nanosleep poll ppoll select pselect6
@@ -84,7 +84,8 @@ def _file_rules(scratch: Path) -> Ruleset:
         rules.allow(*_all_but({path for path in hidden if path.exists()}, root), rules=FSAccess.READ_FILE)
     change = FSAccess.READ_FILE | FSAccess.WRITE_FILE | (FSAccess.TRUNCATE & rules.restrict_rules)
     rules.allow("/dev/null", rules=change)
-    rules.allow(scratch, rules=change | FSAccess.READ_DIR | FSAccess.MAKE_REG | FSAccess.REMOVE_FILE)
+    arrange = FSAccess.MAKE_REG | FSAccess.REMOVE_FILE | FSAccess.MAKE_DIR | FSAccess.REMOVE_DIR
+    rules.allow(scratch, rules=change | arrange | FSAccess.READ_DIR | (FSAccess.REFER & rules.restrict_rules))
     return rules
 
 

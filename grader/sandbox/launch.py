@@ -16,6 +16,9 @@ _BOOTSTRAP = (
     "import sys; sys.path[:] = sys.argv.pop(1).split('\\n'); import grader; del sys.path[-1]; "
     "from grader.sandbox.server import main; main()"
 )
+PASSED_ON = """LD_LIBRARY_PATH PYTHONHOME TMPDIR OPENBLAS_CORETYPE OPENBLAS_L2_SIZE
+    SYSTEMROOT SYSTEMDRIVE WINDIR PROGRAMFILES PROCESSOR_ARCHITECTURE"""
+HOME_AND_TEMP = "HOME USERPROFILE APPDATA LOCALAPPDATA TMPDIR TEMP TMP"
 _servers = threading.local()
 
 
@@ -106,8 +109,9 @@ def _close(*streams: IO[bytes] | socket.socket) -> None:
 
 
 def _python(arguments: list[str], stdin: int, stdout: int, folder: str | None = None) -> "subprocess.Popen[bytes]":
-    passed_on = ("SYSTEMROOT", "LD_LIBRARY_PATH", "PYTHONHOME", "TMPDIR", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-    environment = {name: os.environ[name] for name in passed_on if name in os.environ}
+    environment = {name: os.environ[name] for name in PASSED_ON.split() if name in os.environ}
+    environment |= dict.fromkeys(HOME_AND_TEMP.split(), folder) if folder else {}  # a fork server sets its own
+    environment |= dict.fromkeys(("USER", "USERNAME"), "student")  # torch names its cache folder by it
     environment |= {"PYTHONHASHSEED": "0", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     environment["PATH"] = os.environ.get("PATH", "") if sys.platform == "win32" else os.defpath  # there, for DLLs
     paths = [*_installation(), os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))]

@@ -7,7 +7,6 @@ code, so there is nothing in a worker's inherited memory to find.
 import gc
 import importlib
 import os
-import shutil
 import signal
 import socket
 import sys
@@ -16,6 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from grader.sandbox.runner import Runner, prepare
+from grader.sandbox.scratch import empty_working_folder
 
 
 def preload(modules: list[str]) -> None:
@@ -39,11 +39,12 @@ def fork_server(modules: list[str]) -> None:
     from grader.sandbox.confine import Confinement
 
     control = socket.socket(fileno=os.dup(0))
-    preload(modules)
-    prepare()
     with tempfile.TemporaryDirectory(prefix="rl-grader-") as scratch:
         os.chdir(scratch)
         os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.tempdir = scratch
+        preload(modules)  # whatever cache folder a package settles on is then one that a worker may write
+        prepare()
+        empty_working_folder()
         confinement = Confinement(Path(scratch))
         control.send("\n".join([scratch, *confinement.gaps]).encode())
         gc.freeze()  # or collections in a worker would touch, and so copy, every inherited page
@@ -60,8 +61,7 @@ def fork_server(modules: list[str]) -> None:
             finally:
                 os.kill(pid, signal.SIGKILL)
                 status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-            for entry in os.scandir(scratch):
-                shutil.rmtree(entry) if entry.is_dir(follow_symlinks=False) else os.unlink(entry)
+                empty_working_folder()
             control.send(str(status).encode())
 
 

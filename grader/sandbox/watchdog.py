@@ -1,6 +1,5 @@
 """Hold a worker to its limits from outside, where the student's code cannot interfere."""
 
-import os
 import signal
 import sys
 import threading
@@ -8,9 +7,9 @@ from contextlib import suppress
 
 from grader.sandbox.launch import Process
 from grader.sandbox.messages import TOO_BIG, TOO_SLOW, Failure, Limits
+from grader.sandbox.scratch import MAX_SCRATCH_FILES, is_full
 
 TICK_SECONDS = 0.05
-MAX_SCRATCH_FILES = 200
 
 
 def out_of_memory(limits: Limits) -> str:
@@ -64,16 +63,10 @@ class Watchdog:
                     self.verdict = Failure(TOO_SLOW, f"It waited past the limit of {allowed:g} s.")
                 elif worker.memory_info().rss - memory_at_first > limits.memory_mb * 2**20:
                     self.verdict = Failure(TOO_BIG, out_of_memory(limits))
-                elif self._scratch_is_full():
+                elif is_full(self._process.scratch, limits.scratch_mb * 2**20):
                     self.verdict = Failure(TOO_BIG, out_of_scratch(limits))
             if self.verdict:
                 if self.verdict.kind == TOO_SLOW and sys.platform != "win32":
                     worker.send_signal(signal.SIGINT)  # it answers with the line that it is on
                     self._stopped.wait(10 * TICK_SECONDS)
                 worker.kill()
-
-    def _scratch_is_full(self) -> bool:
-        with suppress(OSError), os.scandir(self._process.scratch) as entries:
-            sizes = [entry.stat().st_size for entry in entries]
-            return len(sizes) > MAX_SCRATCH_FILES or sum(sizes) > self._limits.scratch_mb * 2**20
-        return False
