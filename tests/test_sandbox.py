@@ -152,6 +152,25 @@ def test_windows_gets_no_more_jobs_than_it_can_wait_on(monkeypatch):
     assert pool.process_pool(128) == 61
 
 
+@pytest.mark.parametrize(
+    "links", [["pack"], ["pack/__init__.py", "pack/inner/one.py"], ["pack/__init__.py", "pack/inner"]], ids=str
+)
+def test_a_package_installed_as_links(tmp_path, monkeypatch, links):
+    store, packages = tmp_path / "store", tmp_path / "site-packages"
+    write(store / "pack/__init__.py", "from pack.inner.one import ONE")
+    write(store / "pack/inner/one.py", "ONE = 1")
+    for name in links:
+        (packages / name).parent.mkdir(parents=True, exist_ok=True)
+        (packages / name).symlink_to(store / name)
+    (packages / "grader").symlink_to(ROOT / "grader")
+    (packages / "rule.py").symlink_to(ROOT / "grader/labs/td0.py")
+    monkeypatch.syspath_prepend(packages)
+    monkeypatch.setattr(launch, "_servers", type(launch._servers)())
+    assert attempt("import pack; assert pack.ONE == 1") == "done"
+    for closed in (write(store / "other.py", ""), packages / "grader/labs/td0.py", packages / "rule.py"):
+        assert attempt(f"open({str(closed)!r})") == "PermissionError"
+
+
 def test_ordinary_code_is_not_hindered():
     assert (
         attempt("import statistics, decimal, tempfile, threading; t = threading.Thread(); t.start(); t.join()")

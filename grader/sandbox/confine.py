@@ -74,19 +74,37 @@ def _limit_resources(limits: Limits, in_use: int) -> None:
 
 def _file_rules(scratch: Path) -> Ruleset:
     rules = Ruleset()
-    roots = [Path(path).resolve() for path in (*sys.path, *SYSTEM_FILES.split(), sys.base_prefix + "/lib")]
+    linked = (target for path in sys.path if path.endswith("-packages") for target in _link_targets(path))
+    roots = [Path(os.path.realpath(path)) for path in (*sys.path, *SYSTEM_FILES.split(), sys.base_prefix + "/lib")]
     roots = [root for root in dict.fromkeys(roots) if root.exists()]
     copies = (copy for root in roots for copy in root.glob("python3*/*-packages/grader"))
     hidden = {Path(__file__).resolve().parents[1], *copies, *(root / "grader" for root in roots if root.is_dir())}
-    for root in roots:
+    hidden = {path.resolve() for path in hidden if path.exists()}
+    for root in (*roots, *(path for path in linked if path.exists() and hidden.isdisjoint(path.parents))):
         if root.is_dir():
             rules.allow(root, rules=FSAccess.READ_DIR)
-        rules.allow(*_all_but({path for path in hidden if path.exists()}, root), rules=FSAccess.READ_FILE)
+        rules.allow(*_all_but(hidden, root), rules=FSAccess.READ_FILE)
     change = FSAccess.READ_FILE | FSAccess.WRITE_FILE | (FSAccess.TRUNCATE & rules.restrict_rules)
     rules.allow("/dev/null", rules=change)
     arrange = FSAccess.MAKE_REG | FSAccess.REMOVE_FILE | FSAccess.MAKE_DIR | FSAccess.REMOVE_DIR
     rules.allow(scratch, rules=change | arrange | FSAccess.READ_DIR | (FSAccess.REFER & rules.restrict_rules))
     return rules
+
+
+def _link_targets(folder: str) -> Iterator[Path]:
+    """Where the packages in a folder really are, if they are installed as links, as Nix, Spack and uv may do.
+    Going through every file would be slow, so one file of each package speaks for the rest."""
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_symlink():
+                yield Path(os.path.realpath(entry))
+            elif entry.is_dir() and entry.name != "__pycache__":
+                sample = os.path.join(entry, "METADATA" if entry.name.endswith("-info") else "__init__.py")
+                is_link = os.path.islink(sample)
+                if is_link and (home := Path(os.path.realpath(sample)).parent).name == entry.name:
+                    yield home
+                elif is_link or not os.path.exists(sample):
+                    yield from _link_targets(entry.path)
 
 
 def _all_but(hidden: set[Path], root: Path) -> Iterator[str]:
