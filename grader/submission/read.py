@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable
+from importlib.util import decode_source
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +15,8 @@ from grader.errors import Unreadable
 MAX_FILE_BYTES = 100_000_000
 MAX_CODE_CHARACTERS = 1_000_000
 MAX_CELLS = 5_000
-SUFFIXES = (".ipynb", ".ipynb.json", ".ipynb.txt", ".py", ".py.txt")
+NOTEBOOK_SUFFIXES = (".ipynb", ".ipynb.json", ".ipynb.txt")
+SUFFIXES = (*NOTEBOOK_SUFFIXES, ".py", ".py.txt")
 
 
 class Cell(NamedTuple):
@@ -45,6 +47,10 @@ class _SavedNotebook(msgspec.Struct):
 
 def has_code_suffix(name: str) -> bool:
     return name.lower().endswith(SUFFIXES)
+
+
+def is_notebook(name: str) -> bool:
+    return name.lower().endswith(NOTEBOOK_SUFFIXES)
 
 
 def open_submission(path: Path, name: str) -> Submission:
@@ -84,8 +90,7 @@ def read_cells(name: str, data: bytes) -> list[Cell]:
         raise Unreadable("The file is empty. Save your work and hand it in again.")
     if re.match(r"\s*<(!doctype|html|head|meta|!--|\?xml)", text, re.IGNORECASE):
         raise Unreadable("This is a saved web page, not a notebook. Download the .ipynb file itself (the raw file).")
-    is_notebook = ".ipynb" in name.lower() and not name.lower().endswith(".py")
-    if is_notebook or re.match(r'\s*\{\s*"(cells|metadata|nbformat\w*)"', text):
+    if is_notebook(name) or re.match(r'\s*\{\s*"(cells|metadata|nbformat\w*)"', text):
         cells = _notebook_cells(text)
     elif has_code_suffix(name):
         _refuse_conflict(text)
@@ -101,11 +106,15 @@ def _decode(data: bytes) -> str:
     if data.startswith((b"%PDF", b"PK\x03\x04")):
         raise Unreadable("This is a PDF, an archive or an office document. Hand in the .ipynb or .py file itself.")
     try:
-        return data.decode("utf-8-sig")
+        return decode_source(data)
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line, byte = error.object.count(b"\n", 0, error.start) + 1, error.object[error.start]
         raise Unreadable(
-            f"The file is not UTF-8 text: see byte {error.object[error.start]:#04x} on line {line}. Save it as UTF-8."
+            f"The file is not {error.encoding.upper()} text: see byte {byte:#04x} on line {line}. Save it as UTF-8."
+        ) from error
+    except (SyntaxError, LookupError, UnicodeError) as error:
+        raise Unreadable(
+            "The file is not UTF-8 text from its first lines on, or its coding line is wrong. Save it as UTF-8."
         ) from error
 
 
