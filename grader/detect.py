@@ -27,6 +27,16 @@ def named_labs(cells: list[Cell]) -> list[LabRef]:
     return [ref for ref in built_in() if cells_defining(code, load(ref).definition)] or held_labs(cells, Outline(cells))
 
 
+def holds(ref: LabRef, cells: list[Cell]) -> bool:
+    """Whether the file has code of its own for the lab. Merely importing it from another file is not that."""
+    lab = load(ref)
+    if cells_defining((cell for cell in cells if cell.kind == "code"), lab.definition):
+        return True
+    name = definition_of(lab, outline := Outline(cells))
+    is_imported = name in outline.bound and outline.bound[name].imports
+    return any(name in each.changes for each in outline.statements) if is_imported else name is not None
+
+
 def definition_of(lab: Lab, outline: Outline) -> str | None:
     if (name := _by_name(lab, outline)) is not None:
         return name
