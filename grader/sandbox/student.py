@@ -115,7 +115,7 @@ class StudentCode:
         level: int = 0,
     ) -> object:
         if level and globals:
-            name = f"{globals['__package__']}.{name}".strip(".")
+            name = f"{globals['__package__'].rsplit('.', level - 1)[0]}.{name}".strip(".")
         top = name.partition(".")[0]
         if top in INERT_PACKAGES:
             return Inert()
@@ -128,8 +128,10 @@ class StudentCode:
         return module if fromlist else self._helper(top)
 
     def _helper(self, name: str) -> ModuleType:
+        parent, _, child = name.rpartition(".")
+        if parent:
+            self._helper(parent)  # first, as Python does: its `__init__.py` may import this module
         if name not in self._helpers:
-            parent, _, child = name.rpartition(".")
             module = self._helpers[name] = self.main if name == MAIN else self._new_module(name)
             if parent:
                 setattr(self._helper(parent), child, module)
