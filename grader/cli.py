@@ -12,6 +12,7 @@ from grader.errors import GraderError
 
 if TYPE_CHECKING:
     from grader.classroom.assignment import Assignment
+    from grader.report.results import Report
 
 FILE = click.Path(path_type=Path, readable=False)
 lab_option = click.option("--lab", "labs", multiple=True, metavar="NAME", help="A lab's name or file. Repeatable.")
@@ -70,17 +71,21 @@ def cli() -> None:
 @click.option(
     "--jobs", type=click.IntRange(1, 512), metavar="N", help="A class: processes to use [default: all cores]."
 )
-@click.option("--gradebook", type=FILE, metavar="CSV", help="A class: a Canvas export or Moodle worksheet to fill in.")
+@click.option("--gradebook", type=FILE, metavar="CSV", help="A class: the platform's gradebook, to fill in.")
 @click.option("--column", metavar="TITLE", help="A class: the gradebook's column, if that is not plain.")
+@click.option("--roster", type=FILE, metavar="CSV", help="A class: GitHub Classroom's roster, to link usernames.")
+@click.option(
+    "--layout", multiple=True, metavar="PATH", help="A class: where students are, as in '*/{student}'. Repeatable."
+)
 @click.option("--scheduler", metavar="ADDRESS", help="A class: grade on this Dask cluster.")
 @click.option("--unconfined", is_flag=True, help="A class: grade even where students' code cannot be confined.")
 def run(
     path: Path, labs: tuple[str, ...], assignment: Path | None, as_json: bool, html: Path | None, **options: Any
 ) -> None:
-    """Grade a file, or a folder or zip of submissions. This is the default command."""
+    """Grade one student's file or zip, or a class's folder or zip. This is the default command."""
     from grader.classroom.assignment import load_assignment
 
-    if not (options["out"] or as_json) and (path.is_dir() or path.suffix.lower() == ".zip"):
+    if not (options["out"] or as_json) and path.is_dir():
         raise GraderError(f"{path} looks like a class. Say where its results should go, with --out DIR.")
     if options["out"] and (as_json or html):
         raise GraderError("--json and --html are for one file. A class gets results.jsonl and feedback/ in --out.")
@@ -103,7 +108,13 @@ def _grade_one(path: Path, assignment: "Assignment", as_json: bool, html: Path |
 
     if (os.cpu_count() or 1) > 1:
         import numpy  # noqa: F401  (for fitting a formula)
-    report = grade_file(path, assignment.settings())
+    report: Report
+    if path.suffix.lower() == ".zip":
+        from grader.classroom.alone import grade_zip
+
+        report = grade_zip(path, assignment.settings())
+    else:
+        report = grade_file(path, assignment.settings())
     if html:
         from grader.files import write_atomically
         from grader.report.html import is_ours, page

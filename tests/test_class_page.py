@@ -9,8 +9,8 @@ from playwright.sync_api import sync_playwright
 
 from grader.classroom.assignment import load_assignment
 from grader.classroom.overview import class_page
-from grader.classroom.roster import Student
 from grader.classroom.rows import Row
+from grader.classroom.students import Student
 from grader.report.results import Report
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")

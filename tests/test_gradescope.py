@@ -2,15 +2,21 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
+import sys
 import tempfile
 import zipfile
 from pathlib import Path
 
+import msgspec
 import pytest
+from classes import lay_out
 from helpers import (
+    ROOT,
     SARSA_LAB,
+    TD0,
     WITHOUT_LANDLOCK,
     WRONG_STATE,
     edited,
@@ -22,6 +28,10 @@ from helpers import (
     write,
 )
 
+from grader.classroom import gradescope
+from grader.classroom.assignment import load_assignment
+from grader.errors import GraderError
+
 
 def test_the_zip(tmp_path):
     assert "--lab" in run_grade("gradescope", cwd=tmp_path).stderr
@@ -30,6 +40,92 @@ def test_the_zip(tmp_path):
         assert all(archive.getinfo(name).external_attr >> 16 & 0o111 for name in ("setup.sh", "run_autograder"))
         assert b"torch" not in archive.read("requirements.txt")
     assert run_grade("gradescope", "--lab", "td0", "--out", write(tmp_path / "mine.zip", "mine")).returncode == 2
+
+
+def test_torch_is_the_cpu_build():
+    *_, index, torch = gradescope._requirements(load_assignment(None, ["nstep"]))
+    assert index.endswith("/whl/cpu") and re.fullmatch(r"torch(==[\w.]+\+cpu)?", torch)
+
+
+def test_an_override_past_the_maximum(tmp_path):
+    with pytest.raises(GraderError, match="the maximum is 10"):
+        gradescope.write_zip(
+            load_assignment(write(tmp_path / "a.toml", "students.a.score = 85"), ["td0"]), tmp_path / "a"
+        )
+
+
+def day(number):
+    return f"2027-03-{number:02}T00:00:00Z"
+
+
+def member(email, due=1):
+    return {"email": email, "name": "Someone", "assignment": {"due_date": day(due)}}
+
+
+@pytest.mark.parametrize(
+    ("toml", "users", "score"),
+    [
+        ("", [member("a")], 10),
+        ("[late]", [{"email": "a"}], 8),
+        (f"late.due = {day(2)}", [member("a")], 9),
+        (f"late.due = {day(1)}", [member("a", due=4)], 10),
+        ("[late]", [member("a"), member("b", due=2)], 9),
+        (f"[late]\n[students.a]\ndue = {day(3)}", [member("A")], 10),
+        ("students.a.score = 0", [member("a")], 0),
+        ("students.a = {score = 0, note = 'private'}", [member("a"), member("b")], 10),
+        ("[late]\n[students.a]\ndays_late = 9", [member("a"), member("b")], 8),
+        ("students = {a = {score = 3}, b = {score = 3}}", [member("a"), member("b")], 3),
+    ],
+)
+def test_due_dates_and_overrides(tmp_path, toml, users, score):
+    plan = gradescope.Plan(load_assignment(write(tmp_path / "a.toml", toml), ["td0"]), {})
+    about = {"created_at": day(3), "assignment": {"due_date": day(1)}, "users": users}
+    files = {"source/plan.json": msgspec.json.encode(plan), "submission_metadata.json": json.dumps(about)}
+    results = gradescope.results(lay_out(tmp_path, files | {"submission/a.py": TD0}))
+    assert results["score"] == score and "private" not in results["output"]
+
+
+@pytest.mark.parametrize(
+    ("container_mb", "wanted", "limit"),
+    [(768, 1024, 320), (None, 1024, 320), (4096, 1024, 1024), (None, 2000, 2000), (768, 50, 50)],
+)
+def test_the_memory_limit_fits_the_container(tmp_path, monkeypatch, container_mb, wanted, limit):
+    path = write(tmp_path / "memory.max", f"{container_mb * 2**20}\n" if container_mb else "max\n")
+    monkeypatch.setattr(gradescope, "MEMORY_LIMITS", [path])
+    assert gradescope._memory_mb(wanted) == limit
+
+
+# Stands in for Python, pip and uv alike: it logs each call, and answers a check as that version of Python would.
+PRETENDER = """#!{python}
+import os, pathlib, sys
+me, words = pathlib.Path(sys.argv[0]), sys.argv[1:]
+print(me.name, *words, file=open(os.environ["AUTOGRADER"] + "/log", "a"))
+if words[0] == "-c" and "version_info" in words[1]:
+    sys.version_info = {version}
+    exec(words[1])
+elif words[:2] == ["-m", "venv"]:
+    os.makedirs(words[2] + "/bin")
+    for name in ("python", "pip", "uv", "downloaded"):
+        os.symlink(me.resolve(), f"{{words[2]}}/bin/{{name}}")
+elif words[:2] == ["python", "find"]:
+    print(me.with_name("downloaded"))
+"""
+
+
+@pytest.mark.parametrize(
+    ("version", "used"),
+    [
+        ((3, 10, 12, "final", 0), "downloaded"),
+        ((3, 11, 0, "candidate", 1), "downloaded"),
+        ((3, 11, 2, "final", 0), "system"),
+    ],
+)
+def test_only_a_released_python_is_used(tmp_path, version, used):
+    python = write(tmp_path / "system", PRETENDER.format(python=sys.executable, version=version))
+    python.chmod(0o755)
+    environment = os.environ | {"AUTOGRADER": str(tmp_path), "SYSTEM_PYTHON": str(python)}
+    subprocess.run(["bash", ROOT / "grader/classroom/scripts/setup.sh"], env=environment, check=True)
+    assert f"{used} -m venv {tmp_path}/venv" in (tmp_path / "log").read_text().splitlines()
 
 
 @pytest.fixture(scope="module")

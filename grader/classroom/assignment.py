@@ -2,16 +2,19 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence, Set
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import asdict
 
 from grader.catalogue import LabRef, built_in, load, resolve, suggestion
+from grader.classroom.students import Lateness, Student
 from grader.errors import GraderError
 from grader.report.results import Feedback, show
 from grader.sandbox.messages import Limits
@@ -43,6 +46,7 @@ class Policy(Struct, forbid_unknown_fields=True):
     convention: str = "either"
     feedback: Feedback = "full"
     late: Late | None = None
+    accept_drafts: bool = False
     students: dict[str, Override] = {}
 
 
@@ -58,7 +62,7 @@ class Mark(NamedTuple):
         late = (
             f"Handed in {show(self.days_late)} day(s) late, which costs {show(self.penalty)}." if self.penalty else ""
         )
-        final = f"Final score: {show(self.final)}." if self.final != score else ""
+        final = f"Final score: {show(self.final)}." if self.final not in (score, None) else ""
         return [remark for remark in (late, self.note, final) if remark]
 
 
@@ -77,35 +81,74 @@ class Assignment(Struct):
         }
         return Settings(self.labs, policy.limits, policy.convention, points)
 
-    def check_overrides(self, everyone: Sequence[Set[str]]) -> list[str]:
-        """Given the names that each student is known by: refuse what is ambiguous, and list who is absent."""
-        keys, fits = self.policy.students.keys(), Counter(name for names in everyone for name in names)
+    def points(self) -> dict[str, float]:
+        """By "lab.exercise"."""
+        labs = map(load, self.labs)
+        return {f"{lab.name}.{each.name}": each.points for lab in labs for each in lab.exercises} | {
+            **self.settings().points
+        }
+
+    def check_scores(self) -> None:
+        most = round(sum(self.points().values()), 4)
+        for key, override in self.policy.students.items():
+            if override.score is not None and override.score > most:
+                raise GraderError(
+                    f"The override for {key!r} gives {show(override.score)} points, but the maximum is {show(most)}. "
+                    "Give it in the assignment's own points, not the gradebook's."
+                )
+
+    def check_names(self, students: Sequence[Student]) -> None:
+        """Refuse an override that is not for exactly one student or one group."""
+        keys = self.policy.students.keys()
+        if not keys:
+            return
+        everyone: list[Set[str]] = [student.known_as for student in students]
+        everyone += {frozenset(student.group_known_as) for student in students}
+        fits = Counter(name for names in everyone for name in names)
         for key in keys:
             if fits[key] > 1:
                 raise GraderError(f"The override for {key!r} fits {fits[key]} students. Use an id or a file's path.")
+            if not fits[key]:
+                raise GraderError(
+                    f"The override for {key!r} matches no one.{suggestion(key, fits)} "
+                    "A student who handed in nothing is known only from --gradebook."
+                )
         for names in everyone:
             if len(both := sorted(keys & names)) > 1:
                 raise GraderError(
                     f"The overrides for {both[0]!r} and {both[1]!r} are for the same student. Make them one."
                 )
-        return [f"The override for {key!r} matches no one.{suggestion(key, fits)}" for key in keys if not fits[key]]
 
-    def mark(self, score: float | None, names: Iterable[str], handed_in: datetime | None, flagged_late: bool) -> Mark:
-        """`names` are all that an override may call the student. A bare flag that work is late counts as a day."""
-        late, students = self.policy.late, self.policy.students
-        override = next((students[name] for name in names if name in students), Override())
-        due = override.due or (late and late.due)
-        days: float = flagged_late and not override.due
-        if override.days_late is not None:
-            days = override.days_late
-        elif due and handed_in:
-            days = max(0, math.ceil((handed_in - due).total_seconds() / 86400))
+    def override(self, student: Student) -> Override:
+        """Key by key, a member's own counts before their group's."""
+        students = self.policy.students
+        found = [
+            students[name] for names in (student.group_known_as, student.known_as) for name in names if name in students
+        ]
+        return Override(
+            **{key: value for each in found for key, value in asdict(each).items() if value not in (None, "")}
+        )
+
+    def mark(self, score: float | None, override: Override, lateness: Lateness) -> Mark:
+        late, days = self.policy.late, self.days_late(override, lateness)
         if override.score is not None:
-            return Mark(+days, 0, override.score, override.note or "The score was set by the instructor.")
+            return Mark(days, 0, override.score, override.note or "The score was set by the instructor.")
         if score is None:
-            return Mark(+days, None, None, override.note)
+            return Mark(days, None, None, override.note)
         penalty = round(score * min(days * late.percent_per_day, late.max_percent) / 100, 4) if late else 0
-        return Mark(+days, penalty, round(score - penalty, 4), override.note)
+        return Mark(days, penalty, round(score - penalty, 4), override.note)
+
+    def days_late(self, override: Override, lateness: Lateness) -> float:
+        """Each day begun counts. A bare flag that work is late counts as one."""
+        if override.days_late is not None:
+            return override.days_late
+        class_due = self.policy.late.due if self.policy.late else None
+        due, time, by = override.due or class_due, lateness.time, lateness.by
+        if due and time:
+            by = time.replace(tzinfo=time.tzinfo or due.tzinfo) - due
+        elif override.due:
+            by = class_due + by - override.due if class_due and by else timedelta()
+        return int(lateness.flagged) if by is None else max(0, math.ceil(by / timedelta(days=1)))
 
 
 def load_assignment(path: Path | None, labs: Sequence[str]) -> Assignment:
@@ -119,10 +162,13 @@ def load_assignment(path: Path | None, labs: Sequence[str]) -> Assignment:
         if isinstance(table.get("points"), dict):  # td0.agent_step = 3 makes a table td0
             table["points"] = dict(_flattened(table["points"]))
         policy = msgspec.convert(table, Policy)
+        policy.students = {unicodedata.normalize("NFC", key): each for key, each in policy.students.items()}
         assignment = Assignment(
             policy, resolve(labs or [path.parent / lab if lab.endswith(".py") else lab for lab in policy.labs])
         )
         _validate(assignment)
+    except UnicodeDecodeError as error:
+        raise GraderError(f"{path} is not in UTF-8, as TOML must be. Save it as UTF-8.") from error
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise GraderError(f"{path}: {str(error).replace('`$.', '`')}.{_hint(str(error))}") from error
     return assignment

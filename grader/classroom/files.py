@@ -7,19 +7,22 @@ import stat
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Set
-from functools import lru_cache, partial
-from itertools import takewhile
+from functools import cache, lru_cache, partial
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
-from grader.classroom.store import STATE_FOLDER
 from grader.errors import GraderError, Unreadable
-from grader.submission.read import check_size, read_bytes
+from grader.submission.platforms import labels
+from grader.submission.read import MAX_FILE_BYTES, check_size, read_bytes
 
 MAX_FILES = 200_000
 MAX_FILES_IN_A_STUDENTS_ZIP = 5_000
+MAX_ZIP_DEPTH = 3
+STATE_FOLDER = ".rl-grader"  # marks a results folder
 LITTER = re.compile(
-    r"__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|submission_secret\.txt|venv|node_modules|\.(?!\.$).+", re.IGNORECASE
+    r"__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|submission_secret\.txt|venv|site-packages|node_modules|\.(?!\.$).+",
+    re.IGNORECASE,
 )
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, RuntimeError, ValueError)
 
@@ -27,7 +30,10 @@ ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSE
 class File(NamedTuple):
     path: str  # inside the folder or zip, with forward slashes
     read: Callable[[], bytes]  # raises Unreadable
+    size: int = 0
     escapes: bool = False
+    on_disk: Path | None = None
+    excluded: str = ""  # why it is no student's work, wherever it lies
 
     @property
     def name(self) -> str:
@@ -44,11 +50,11 @@ def list_files(source: Path, ours: Set[Path] = frozenset()) -> list[File]:
         except zipfile.BadZipFile as error:
             raise GraderError(f"{source} is neither a folder nor a whole zip. Download it again.") from error
         files = list(_in_zip(lambda: archive, ""))
+    is_alone = sum(bool(file.name) for file in files) == 1  # perhaps the download, zipped once more
+    files = list(islice((each for file in files for each in _unzipped(file, 1, is_alone)), MAX_FILES + 1))
     if len(files) > MAX_FILES:
         raise GraderError(f"{source} holds more than the limit of {MAX_FILES:,} files.")
-    if len(_without_full_folders(files)) == 1:  # perhaps the download, zipped once more
-        files = [each for file in files for each in _unzipped(file)]
-    return _without_full_folders([each for file in files for each in _unzipped(file)])
+    return _without_full_folders(files)
 
 
 def _without_full_folders(files: list[File]) -> list[File]:
@@ -63,6 +69,7 @@ def _refuse(reason: str) -> NoReturn:
 
 
 LINK = partial(_refuse, "This is a link, and links are not followed. Hand in the file itself.")
+OUTSIDE = partial(_refuse, "Its path leads out of the zip, so it was not read.")
 EMPTY = partial(_refuse, "The folder is empty.")
 
 
@@ -75,12 +82,12 @@ def _in_folder(root: Path, ours: Set[Path]) -> Iterator[File]:
         except OSError as error:
             yield File(prefix + "?", partial(_refuse, f"Cannot open the folder: {error.strerror}."))
             continue
-        if any(entry.name == STATE_FOLDER for entry in entries):  # an earlier run's results
-            continue
         if prefix:
             yield File(prefix, EMPTY)
         for entry in entries:
             path, inside = Path(entry.path), prefix + os.fsencode(entry.name).decode(errors="backslashreplace")
+            if entry.name == STATE_FOLDER:
+                yield File(inside + "/", EMPTY)
             if path in ours or LITTER.fullmatch(entry.name):
                 continue
             if entry.is_symlink():
@@ -88,7 +95,7 @@ def _in_folder(root: Path, ours: Set[Path]) -> Iterator[File]:
             elif entry.is_dir():
                 pending.append((path, inside + "/"))
             else:
-                yield File(inside, partial(read_bytes, path))
+                yield File(inside, partial(read_bytes, path), entry.stat().st_size, on_disk=path)
 
 
 def _open_zip(file: Path | io.BytesIO) -> zipfile.ZipFile:
@@ -103,17 +110,16 @@ def _in_zip(archive: Callable[[], zipfile.ZipFile], prefix: str) -> Iterator[Fil
         name = member.filename.replace("\\", "/")
         parts = [part for part in name.split("/") if part != "."] or [""]
         if re.match(r"/|[A-Za-z]:", name) or ".." in parts:
-            yield File(
-                prefix + name, partial(_refuse, "Its path leads out of the zip, so it was not read."), not prefix
-            )
+            yield File(prefix + name, OUTSIDE, escapes=not prefix)
         elif not parts[-1] or any(map(LITTER.fullmatch, parts)):
-            if (
-                folders := [*takewhile(lambda part: part and not LITTER.fullmatch(part), parts)]
-            ) and STATE_FOLDER not in parts:
+            folders = [*takewhile(lambda part: part and not LITTER.fullmatch(part), parts)]
+            folders += [part for part in parts[len(folders) :][:1] if part == STATE_FOLDER]
+            if folders:
                 yield File(f"{prefix}{'/'.join(folders)}/", EMPTY)
+        elif stat.S_ISLNK(member.external_attr >> 16):
+            yield File(prefix + "/".join(parts), LINK)
         else:
-            is_link = stat.S_ISLNK(member.external_attr >> 16)
-            yield File(prefix + "/".join(parts), LINK if is_link else partial(_read_member, archive, member))
+            yield File(prefix + "/".join(parts), partial(_read_member, archive, member), member.file_size)
 
 
 def _read_member(archive: Callable[[], zipfile.ZipFile], member: zipfile.ZipInfo) -> bytes:
@@ -127,21 +133,35 @@ def _read_member(archive: Callable[[], zipfile.ZipFile], member: zipfile.ZipInfo
         raise Unreadable("It is damaged inside the zip.") from error
 
 
-@lru_cache(maxsize=2)
-def _inner_zip(file: File) -> zipfile.ZipFile:
-    return _open_zip(io.BytesIO(file.read()))
+def _open_inner_zip(file: File) -> zipfile.ZipFile:
+    return _open_zip(file.on_disk if file.on_disk and file.on_disk.is_file() else io.BytesIO(file.read()))
 
 
-def _unzipped(file: File) -> list[File]:
-    """A student's own zip counts as a folder. Zips inside that are not opened."""
-    if not file.path.lower().endswith(".zip"):
+_recent_zip = lru_cache(maxsize=MAX_ZIP_DEPTH)(_open_inner_zip)
+
+
+def _unzipped(file: File, depth: int, is_a_download: bool = False) -> list[File]:
+    """A zip counts as a folder. A download stays open; a student's zip is held to tighter limits, and opened anew."""
+    if not file.path.lower().endswith(".zip") or depth > MAX_ZIP_DEPTH:
         return [file]
     try:
-        files = list(_in_zip(partial(_inner_zip, file), file.path + "/"))
+        is_a_download = is_a_download or (depth == 1 and _is_a_download(file))
+        archive = cache(partial(_open_inner_zip, file)) if is_a_download else partial(_recent_zip, file)
+        most = MAX_FILES if is_a_download else MAX_FILES_IN_A_STUDENTS_ZIP
+        files = list(islice(_in_zip(archive, file.path + "/"), most + 1))
     except Unreadable:
         return [file]
     except ZIP_ERRORS:
         return [file._replace(read=partial(_refuse, "The zip is damaged or cut off."))]
-    if not 0 < len(files) <= MAX_FILES_IN_A_STUDENTS_ZIP:
-        return [file._replace(read=partial(_refuse, f"The zip must hold 1 to {MAX_FILES_IN_A_STUDENTS_ZIP:,} files."))]
+    if is_a_download or sum(each.size for each in files if each.path.lower().endswith(".zip")) <= MAX_FILE_BYTES:
+        files = list(islice((each for inner in files for each in _unzipped(inner, depth + 1)), most + 1))
+    if not 0 < len(files) <= most:
+        return [file._replace(read=partial(_refuse, f"The zip must hold 1 to {most:,} files."))]
     return files
+
+
+def _is_a_download(file: File) -> bool:
+    """Whether a platform has named what is in the zip, and not the zip."""
+    first = islice(_recent_zip(file).namelist(), 10)
+    is_named = [any(map(labels, path.split("/"))) for path in (file.path, *first)]
+    return not is_named[0] and any(is_named)

@@ -1,107 +1,93 @@
-"""Fill in the instructor's Canvas gradebook export or Moodle grading worksheet. Every other cell stays as it was."""
+"""A platform's gradebook: who is in it, and the column that takes the marks. Every other cell stays as it was."""
 
-import csv
-import io
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import dropwhile, islice
+from collections.abc import Mapping
+from datetime import timedelta
 from pathlib import Path
 
 from grader.catalogue import suggestion
-from grader.classroom.rows import Row, defused, write_csv
+from grader.classroom.spreadsheet import read_csv, write_csv
+from grader.classroom.students import Person
 from grader.errors import GraderError
+from grader.submission.platforms import BLACKBOARD, BRIGHTSPACE, CANVAS, MOODLE
 
-MAX_BYTES = 100_000_000
+GITHUB = "GitHub Classroom"
+SECONDS_IN = {"year": 365 * 86400, "day": 86400, "hour": 3600, "min": 60, "sec": 1}
+
+
+def read_gradebook(path: Path, column: str | None = None) -> "Gradebook":
+    table, delimiter = read_csv(path)
+    for kind in (GitHubRoster, Brightspace, Blackboard, Canvas, Moodle):
+        if table[1:] and kind.fits([title.strip() for title in table[0]], table[1:]):
+            return kind(path, table, delimiter, column)
+    raise GraderError(
+        f"{path} lists no students as an export of Canvas (Student, ID, …), Moodle (Identifier, …), Blackboard or "
+        "Brightspace (Username, …) or GitHub Classroom (identifier, github_username, …) does."
+    )
 
 
 class Gradebook:
-    def __init__(self, path: Path, column: str | None) -> None:
-        self._path = path
-        if path.stat().st_size > MAX_BYTES:
-            raise GraderError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB.")
-        try:
-            text = path.read_bytes().decode("utf-8-sig")
-            self._delimiter = max(
-                ",;\t", key=lambda each: max((len(row) for row in islice(_read(text, each), 5)), default=0)
-            )
-            table = list(_read(text, self._delimiter))
-        except (UnicodeDecodeError, csv.Error) as error:
-            raise GraderError(f"{path} is not a CSV file in UTF-8 ({error}). Use the platform's own export.") from error
-        self._table = list(dropwhile(lambda row: sum(map(bool, row)) < 3, table))  # a title, or Excel's sep= line
-        header = self._header = [title.strip() for title in self._table[0]] if self._table else []
-        for row in self._table:
-            row += [""] * (len(header) - len(row)) if row else []
-        self._body = [row for row in self._table[1:] if any(row)]
-        self._is_canvas = len(header) > 3 and "ID" in (header[1].upper(), header[2].upper())
-        if not self._is_canvas and not (self._body and all(re.search(r"\D\d+$", row[0].strip()) for row in self._body)):
-            raise GraderError(
-                f"{path} is neither a Canvas export (Student, ID, …) nor a Moodle worksheet (Identifier, …)."
-            )
+    platform: str
+
+    def __init__(self, path: Path, table: list[list[str]], delimiter: str, column: str | None) -> None:
+        self._path, self._table, self._delimiter = path, table, delimiter
+        self._header = [title.strip() for title in table[0]]
+        self._groups = self._titled(r"(gr(ou|u|oe)p+[eo]?|team)([ _]?name)?")
+        self._logins = self._titled(r"[^|<(\[]*(\bid\b|id$|mail|user ?name|login|identifier)[^|<(\[]*")
         self._column = self._find_column(column)
-        # Above Canvas's students stands a row with no id, and the points possible.
-        unowned = (row for row in self._body if self._is_canvas and not self._id(row))
-        self._points_row = next(
-            (row for row in unowned if not re.search(r"Muted|Posting|^\s*$", row[self._column])), None
-        )
-        for line in self._body:
-            if self._maximum(line) is None and (self._points_row or not self._is_canvas):
-                found = self._maximum_text(line)
-                raise GraderError(f"In {path}, the maximum for {header[self._column]!r} is not a number: {found!r}.")
+        self.people = [person for line in range(1, len(table)) if (person := self._person(line)).id]
+        self._maxima = {person.line: self._maximum(person.line) for person in self.people}
 
-    def filled(self, rows: Sequence[Row], max_score: float) -> tuple[bytes, list[str]]:
-        """The file to upload, and a line for each person who did not match."""
-        lines = [line for line in self._body if self._id(line)]
-        by_id, by_name = defaultdict(list), defaultdict(list)
-        for line in lines:
-            by_id[self._id(line)].append(line)
-            for name in self._names(line):
-                by_name[name].append(line)
-        claims: dict[int, list[Row]] = defaultdict(list)
-        problems = []
-        for row in rows:
-            found = by_id[row.student_id] if row.student_id else by_name[_plain(row.student)]
-            if not self._is_canvas and row.student_id:  # in a group download the numbers are not people's
-                found = [line for line in found if _plain(row.student) in _plain(line[0] + line[1])]
-            if len(found) == 1:
-                claims[id(found[0])].append(row)
-            else:
-                problems.append(f"{row.submission}: matches {'several people' if found else 'no one'} in the gradebook")
-        for line in lines:
-            if problem := self._fill(line, claims[id(line)], max_score):
-                problems.append(f"{line[0]} ({line[1]}): {problem}, so left as it was")
-        # Students write their own names and online text. Moodle's last column may be the instructor's comments.
-        kept = None if self._is_canvas else len(self._header) - 1
-        table = (
-            [cell if i == kept or re.fullmatch(r"[-+]?[\d.,]*", cell) else defused(cell) for i, cell in enumerate(line)]
-            for line in self._table
-        )
-        return write_csv(table, self._delimiter).encode("utf-8-sig"), problems
+    @staticmethod
+    def fits(header: list[str], body: list[list[str]]) -> bool:
+        raise NotImplementedError
 
-    def _fill(self, line: list[str], rows: list[Row], max_score: float) -> str | None:
-        if len(rows) != 1:
-            return "several submissions" if rows else "no submission"
-        if rows[0].final_score is None:
-            return f"the submission is {rows[0].status}"
-        if line[self._column].strip().upper() == "EX":
-            return "excused"
-        score = f"{rows[0].final_score / max_score * (self._maximum(line) or max_score):.2f}"
-        line[self._column] = score.replace(".", ",") if re.search(r",\d\d?\s*$", self._maximum_text(line)) else score
+    def is_excused(self, person: Person) -> bool:
+        return self._cell(person.line, self._column).upper() in ("EX", "EXEMPT")
+
+    def filled(self, scores: Mapping[Person, float], max_score: float) -> bytes:
+        """The file to upload. Scores are scaled to the column's maximum, where it has one."""
+        table = [list(row) for row in self._table]
+        for person, score in scores.items():
+            most, mark, decimals = self._maxima[person.line]
+            text = f"{score / max_score * (most or max_score):.{max(decimals, 2)}f}"
+            table[person.line][self._column] = text.replace(".", mark or ".")
+        return write_csv(table, self._delimiter)
+
+    def _person(self, line: int) -> Person:
+        raise NotImplementedError
+
+    def _grade_columns(self) -> list[int]:
+        raise NotImplementedError
+
+    def _maximum_text(self, line: int) -> str | None:
         return None
 
+    def _is_decimal_mark(self, mark: str) -> bool:
+        """For a number such as 40.000, which may also be forty thousand."""
+        return mark == "." and self._delimiter != ";"
+
+    def _maximum(self, line: int) -> tuple[float, str, int]:
+        """The number, its decimal mark and how many decimals it has."""
+        if (text := self._maximum_text(line)) is None:
+            return 0, "", 0
+        number = re.fullmatch(r"(\d+|\d{1,3}(?:[.,\s']\d{3})+(?=[.,]))(?:([.,])(\d+))?", text)
+        where = f"In {self._path}, the maximum for {self._header[self._column]!r}"
+        if not number or (number[2] and number[2] in number[1]):
+            raise GraderError(f"{where} is not a number: {text!r}.")
+        whole, mark, decimals = number.groups("")
+        if len(decimals) == 3 and len(whole) < 4 and not self._is_decimal_mark(mark):
+            raise GraderError(f"{where} is {text!r}, which can be read in two ways. Write it with two decimals.")
+        return float(re.sub(r"\D", "", whole) + f".{decimals or 0}"), mark, len(decimals)
+
     def _find_column(self, wanted: str | None) -> int:
-        header = self._header
+        header, columns = self._header, self._grade_columns()
         if wanted:
-            columns = [i for i, title in enumerate(header) if wanted in (title, re.sub(r" \(\d+\)$", "", title))]
-        elif self._is_canvas:
-            columns = [i for i, title in enumerate(header) if re.search(r"\(\d+\)$", title)]
-            after_section = range(header.index("Section") + 1, len(header)) if "Section" in header else ()
-            columns = columns or [
-                i for i in after_section if not re.search("(Current|Final) (Score|Points|Grade)", header[i])
+            bare = (re.sub(r" (\(\d+\)|\[.*\|.*|Points Grade.*)$", "", title) for title in header)
+            columns = [
+                i for i, title in enumerate(bare) if wanted.casefold() in (header[i].casefold(), title.casefold())
             ]
-        else:
-            columns = [i for i, title in enumerate(header) if title.casefold() == "grade"]
         if len(columns) != 1:
             options = ", ".join(repr(header[i]) for i in columns or range(len(header)))
             hint = suggestion(wanted, header) if wanted and not columns else ""
@@ -110,38 +96,138 @@ class Gradebook:
             )
         return columns[0]
 
-    def _maximum_text(self, line: list[str]) -> str:
-        if self._is_canvas:
-            return self._points_row[self._column] if self._points_row else ""
-        return "".join(line[self._column + 1 : self._column + 2])
+    def _titled(self, pattern: str) -> list[int]:
+        return [i for i, title in enumerate(self._header) if re.fullmatch(pattern, title, re.IGNORECASE)]
 
-    def _maximum(self, line: list[str]) -> float | None:
-        """Digits in threes, then one or two decimals. Either mark may be a comma."""
-        number = re.fullmatch(
-            r"(\d+|\d{1,3}(?:[.,\s]\d{3})+(?=[.,]))(?:[.,](\d\d?))?", self._maximum_text(line).strip()
-        )
-        return float(re.sub(r"\D", "", number[1]) + f".{number[2] or 0}") if number else None
+    def _cell(self, line: int, *columns: int) -> str:
+        return unicodedata.normalize("NFC", self._table[line][columns[0]].strip()) if columns else ""
 
-    def _id(self, line: list[str]) -> str:
-        if self._is_canvas:
-            return line[1 if self._header[1].upper() == "ID" else 2].strip().removesuffix(".0")
-        return re.split(r"\D", line[0].strip())[-1]
+    def _named(self, line: int, id: str, name: str) -> Person:
+        logins = tuple(login for column in self._logins if (login := self._cell(line, column).removeprefix("#")))
+        return Person(line, id, name, logins, self._cell(line, *self._groups))
 
-    def _names(self, line: list[str]) -> set[str]:
-        """What a student's file or folder might be called: a name either way round, an id, a login or an address."""
-        person = line[0] if self._is_canvas else line[1]
-        others = [
-            cell
-            for title, cell in zip(self._header, line, strict=False)
-            if re.search(r"(?i)\bid\b|mail|username", title)
+    def _last_first(self, line: int, last: list[int], first: list[int]) -> str:
+        return f"{self._cell(line, *last)}, {self._cell(line, *first)}".strip(", ")
+
+
+class Canvas(Gradebook):
+    platform = CANVAS
+
+    @staticmethod
+    def fits(header: list[str], body: list[list[str]]) -> bool:
+        return len(header) > 3 and "ID" in (header[1].upper(), header[2].upper())
+
+    def _person(self, line: int) -> Person:
+        id = 1 if self._header[1].upper() == "ID" else 2
+        return self._named(line, self._cell(line, id).removesuffix(".0"), self._last_first(line, [0], [1] * (id - 1)))
+
+    def _grade_columns(self) -> list[int]:
+        totals = self._titled(r".*(Current|Final) (Score|Points|Grade).*")
+        after_section = [i for section in self._titled("Section")[:1] for i in range(section + 1, len(self._header))]
+        return self._titled(r".*\(\d+\)") or [
+            i for i in after_section if i not in (*totals, *self._groups) and self._header[i]
         ]
-        names = [person, "".join(reversed(person.split(","))), *others, *(cell.partition("@")[0] for cell in others)]
-        return {_plain(name) for name in names} - {""}
+
+    def _maximum_text(self, line: int) -> str | None:
+        """Above the students stands a row with no id, and the points possible."""
+        cells = (self._cell(above, self._column) for above in range(1, self.people[0].line))
+        return next((cell for cell in cells if not re.search("Muted|Posting|^$", cell)), None)
 
 
-def _read(text: str, delimiter: str) -> Iterator[list[str]]:
-    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
+class Moodle(Gradebook):
+    platform = MOODLE
+
+    @staticmethod
+    def fits(header: list[str], body: list[list[str]]) -> bool:
+        identifiers = [row[0].strip() for row in body if sum(map(bool, row)) > 1]
+        return bool(identifiers) and all(re.search(r"\D\d+$", each) for each in identifiers)
+
+    def _person(self, line: int) -> Person:
+        identifier, status = self._cell(line, 0), self._cell(line, *self._titled("Status"))
+        is_blind = self._header[1].casefold() == "status"
+        person = self._named(line, re.split(r"\D", identifier)[-1], identifier if is_blind else self._cell(line, 1))
+        late = re.search(r"((?:\d+ \w+ )+)late\b", status)
+        units = re.findall(rf"(\d+) ({'|'.join(SECONDS_IN)})", late[1] if late else "")
+        is_english = re.match("Submitted|Draft|No submission|Reopened", status, re.IGNORECASE)
+        return person._replace(
+            logins=(identifier, *person.logins),
+            late_by=timedelta(seconds=sum(int(n[:9]) * SECONDS_IN[unit] for n, unit in units)) if is_english else None,
+            draft=status.casefold().startswith("draft"),
+        )
+
+    def _grade_columns(self) -> list[int]:
+        return self._titled("Grade")
+
+    def _maximum_text(self, line: int) -> str:
+        return "".join(self._table[line][self._column + 1 : self._column + 2]).strip()
+
+    def _is_decimal_mark(self, mark: str) -> bool:
+        """A course chooses how many decimals it shows, and Moodle writes them in the user's language."""
+        return mark == "." or not self._grade_columns()
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name)).casefold()
+class Blackboard(Gradebook):
+    platform = BLACKBOARD
+
+    @staticmethod
+    def fits(header: list[str], body: list[list[str]]) -> bool:
+        return any(re.search(r"\| *\w+$", title) for title in header) and not Canvas.fits(header, body)
+
+    def _person(self, line: int) -> Person:
+        """In any language, the first columns are the last name, the first name and the username."""
+        name = self._last_first(line, self._titled("Last Name") or [0], self._titled("First Name") or [1])
+        return self._named(line, self._cell(line, *self._titled("Username"), 2), name)
+
+    def _grade_columns(self) -> list[int]:
+        return self._titled(r"(?!(Weighted )?Total \[|Overall Grade).*\| *\w+")
+
+    def _maximum_text(self, line: int) -> str | None:
+        about = re.search(r"\[[^\[]*: *([^\[]*)\] *\|", self._header[self._column])
+        return about and re.sub(r"(?<=\d) (?!Percentage|Letter|Text|Complete)\D+$", "", about[1])
+
+
+class Brightspace(Gradebook):
+    platform = BRIGHTSPACE
+
+    @staticmethod
+    def fits(header: list[str], body: list[list[str]]) -> bool:
+        return any(re.search("(?i)End-of-Line Indicator|OrgDefinedId", title) for title in header)
+
+    def _person(self, line: int) -> Person:
+        ids = (self._cell(line, column).removeprefix("#") for column in self._titled("OrgDefinedId|Username"))
+        name = self._last_first(line, self._titled("Last Name"), self._titled("First Name"))
+        return self._named(line, next(filter(None, ids), ""), name)
+
+    def _grade_columns(self) -> list[int]:
+        return self._titled(r".* Points Grade( <.*>)?")
+
+    def _maximum_text(self, line: int) -> str | None:
+        most = re.search(r"MaxPoints: *([^ >]*)", self._header[self._column])
+        return most and most[1]
+
+
+class GitHubRoster(Gradebook):
+    """It has no column for marks, so it is given one."""
+
+    platform = GITHUB
+
+    def __init__(self, path: Path, table: list[list[str]], delimiter: str, column: str | None) -> None:
+        title = column or "score"
+        if title.casefold() not in (each.strip().casefold() for each in table[0]):
+            table = [
+                [*row[: len(table[0])], "" if number else title, *row[len(table[0]) :]]
+                for number, row in enumerate(table)
+            ]
+        super().__init__(path, table, delimiter, title)
+
+    @staticmethod
+    def fits(header: list[str], body: list[list[str]]) -> bool:
+        return {"identifier", "github_username"} <= {title.casefold() for title in header}
+
+    def _person(self, line: int) -> Person:
+        id, username = (self._cell(line, *self._titled(title)) for title in ("identifier", "github_username"))
+        name = self._cell(line, *self._titled("name")) or id
+        return Person(line, id or username, name, (username,) * bool(username), self._cell(line, *self._groups))
+
+    def _grade_columns(self) -> list[int]:
+        return []

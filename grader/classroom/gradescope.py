@@ -13,22 +13,28 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from grader.cases import Cases, cases_file_name, private_cases, public_cases
 from grader.catalogue import load
-from grader.classroom.assignment import Assignment
+from grader.classroom.alone import grade_files
+from grader.classroom.assignment import Assignment, Mark, Override
+from grader.classroom.excluded import with_exclusions
 from grader.classroom.files import list_files
-from grader.classroom.roster import Student
-from grader.classroom.work import Work
+from grader.classroom.students import Lateness
 from grader.errors import GraderError
 from grader.files import write_atomically
 from grader.report.results import FORMAT_VERSION, Report
 from grader.report.terminal import plain_text
 from grader.sandbox.launch import confinement_gaps
-from grader.sandbox.messages import NO_LANDLOCK
+from grader.sandbox.messages import NO_LANDLOCK, Limits
 
 PACKAGE = Path(__file__).parents[1]
 SIGNATURE = b"Written by rl-grader"
+CPU_TORCH = "https://download.pytorch.org/whl/cpu"
+MEMORY_LIMITS = [Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes")]
+DEFAULT_MEMORY_MB = 768  # of Gradescope's containers
+OWN_MEMORY_MB = 448  # for the grader, and a fork server that has imported torch
 
 
 class Plan(Struct):
@@ -37,19 +43,27 @@ class Plan(Struct):
     format_version: int = FORMAT_VERSION
 
 
+class Dates(Struct):
+    due_date: datetime | None = None
+
+
 class User(Struct):
     name: str | None = None
     email: str | None = None
+    sid: str | int | None = None
+    assignment: Dates | None = None  # with this student's extension
 
 
 class Metadata(Struct):
     created_at: datetime | None = None
+    assignment: Dates | None = None
     users: list[User] = []
 
 
 def write_zip(assignment: Assignment, out: Path) -> None:
     if not assignment.labs:
         raise GraderError("Say which labs to grade, with --lab or --assignment.")
+    assignment.check_scores()
     if out.exists() and not out.read_bytes().endswith(SIGNATURE):
         raise GraderError(f"{out} exists, and was not written by the grader. Choose another name with --out.")
     seed = secrets.randbits(63)
@@ -71,12 +85,15 @@ def write_zip(assignment: Assignment, out: Path) -> None:
 
 
 def _requirements(assignment: Assignment) -> list[str]:
+    """The grader's own, and the labs' packages in the versions that are installed here."""
     needed = [each for each in metadata.requires("rl-grader") or [] if not re.search(r"extra *==", each)]
-    if not any(load(ref).allows_torch for ref in assignment.labs):
-        return needed
-    with suppress(metadata.PackageNotFoundError):
-        return [*needed, f"torch=={metadata.version('torch').partition('+')[0]}"]
-    return [*needed, "torch"]
+    for package in sorted({"torch" for ref in assignment.labs if load(ref).allows_torch}):
+        pin = ""
+        with suppress(metadata.PackageNotFoundError):
+            pin = f"=={metadata.version(package).partition('+')[0]}"
+        is_torch = package == "torch"  # PyPI's is a CUDA build of several GB
+        needed += [f"--extra-index-url {CPU_TORCH}", f"torch{pin and pin + '+cpu'}"] if is_torch else [package + pin]
+    return needed
 
 
 def results(root: Path) -> dict[str, Any]:
@@ -85,8 +102,8 @@ def results(root: Path) -> dict[str, Any]:
     with suppress(FileNotFoundError):
         about = msgspec.json.decode((root / "submission_metadata.json").read_bytes(), type=Metadata)
     report = _grade(root / "submission", plan).limited_to(assignment.policy.feedback)
-    names = [name for user in about.users for name in (user.email, user.name) if name]
-    mark = assignment.mark(report.score, names, about.created_at, flagged_late=False)
+    earned = round(sum(result.score for result in report.exercises), 4)  # also where another lab could not be read
+    mark = _mark(earned, assignment, about)
     remarks = [f"Not graded. {report.message}"] if report.message else report.notes
     tests = [
         {
@@ -99,19 +116,51 @@ def results(root: Path) -> dict[str, Any]:
         }
         for result in report.exercises
     ]
-    output = "\n".join([*remarks, *mark.remarks(report.score)])
-    return {"score": mark.final or 0, "output": output, "output_format": "text", "tests": tests}
+    output = "\n".join([*remarks, *mark.remarks(earned)])
+    return {"score": mark.final, "output": output, "output_format": "text", "tests": tests}
+
+
+def _mark(score: float, assignment: Assignment, about: Metadata) -> Mark:
+    """The latest of the due dates counts. A group has one score here, so it gets its members' least lateness, and
+    a score or a note only if all of them have it."""
+    late = assignment.policy.late
+    by_name = {key.casefold(): override for key, override in assignment.policy.students.items()}
+    overrides = []
+    for user in about.users or [User()]:
+        names = (str(name).casefold() for name in (user.email, user.sid, user.name) if name)
+        override = next((by_name[name] for name in names if name in by_name), Override())
+        dues = [each.due_date for each in (about.assignment, user.assignment) if each] + [
+            override.due,
+            late.due if late else None,
+        ]
+        overrides.append(replace(override, due=max((due for due in dues if due), default=None)))
+    lateness = Lateness(about.created_at)
+    days = min(assignment.days_late(each, lateness) for each in overrides)
+    scores, notes = {each.score for each in overrides}, {each.note for each in overrides}
+    if len(scores) > 1:
+        print("An override of the score fits only some of this group, so it was not applied. Adjust theirs by hand.")
+    shared = Override(scores.pop() if len(scores) == 1 else None, None, days, notes.pop() if len(notes) == 1 else "")
+    return assignment.mark(score, shared, lateness)
 
 
 def _grade(folder: Path, plan: Plan) -> Report:
     if NO_LANDLOCK in confinement_gaps():
         return Report("", "not-graded", "This container cannot keep the checks from your code. Tell your instructor.")
-    files = {file.path: file for file in list_files(folder)}
+    settings = plan.assignment.settings()
+    limits = replace(settings.limits, memory_mb=_memory_mb(settings.limits.memory_mb))
+    files = with_exclusions(list_files(folder))
     if not files:
         return Report("", "unreadable", "No file was handed in.")
-    return Work.of(Student("", "", files=files)).grade(
-        plan.assignment.settings()._replace(private_cases=plan.private_cases)
-    )
+    return grade_files(files, settings._replace(limits=limits, private_cases=plan.private_cases))
+
+
+def _memory_mb(wanted: int) -> int:
+    """Our limit must be reached before the container's, which would end the whole run and not one exercise."""
+    for path in MEMORY_LIMITS:
+        with suppress(OSError, ValueError):
+            if (container := int(path.read_text()) // 2**20) < 2**30:  # or else there is no limit to be seen
+                return min(wanted, max(container - OWN_MEMORY_MB, container // 4))
+    return wanted if wanted > Limits().memory_mb else min(wanted, DEFAULT_MEMORY_MB - OWN_MEMORY_MB)
 
 
 if __name__ == "__main__":

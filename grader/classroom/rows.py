@@ -1,23 +1,26 @@
-"""A row for each student, and the two files that hold them all: results.jsonl and grades.csv."""
+"""A row for each student, and the files that hold them all: results.jsonl, grades.csv and files.csv."""
 
-import csv
 import hashlib
-import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from urllib.parse import quote
 
 import msgspec
 
 from grader.classroom.assignment import Assignment, Mark
-from grader.classroom.roster import Student
+from grader.classroom.choice import Outcome
+from grader.classroom.spreadsheet import write_csv
+from grader.classroom.students import Lateness, Student
+from grader.classroom.work import may_be_code
 from grader.errors import Unreadable
 from grader.report.results import Report, printable, show
 
 
-class Row(Report):
+class Row(Outcome):
     student: str = ""
     student_id: str = ""
+    group: str = ""
+    draft: bool = False
     days_late: float = 0
     late_penalty: float | None = None
     final_score: float | None = None  # after the penalty or an override
@@ -26,24 +29,19 @@ class Row(Report):
 
     @classmethod
     def of(cls, student: Student, report: Report, assignment: Assignment) -> "Row":
-        handed_in, notes = None, report.notes
+        row = cls(**msgspec.structs.asdict(report), student=student.name, student_id=student.id, group=student.group)
+        row.draft, row.feedback = bool(student.person and student.person.draft), page_of(student)
+        lateness = Lateness()
         try:
-            handed_in = student.handed_in(report.submission) if assignment.policy.late else None
+            lateness = student.lateness({path for each in row.choices for path in (each.file, *each.helpers)})
         except Unreadable as error:
-            notes = [*notes, str(error)]
-        mark = assignment.mark(report.score, student.known_as, handed_in, student.flagged_late)
-        stem = re.sub(r"\W+", "-", student.name).strip("-")[:40]
-        page = f"feedback/{stem}-{hashlib.sha256(student.key.encode()).hexdigest()[:8]}.html"
-        return cls(
-            **msgspec.structs.asdict(msgspec.structs.replace(report, notes=notes)),
-            student=student.name,
-            student_id=student.id,
-            days_late=mark.days_late,
-            late_penalty=mark.penalty,
-            final_score=mark.final,
-            override_note=mark.note,
-            feedback=page,
-        )
+            row.notes = [*row.notes, str(error)] if assignment.policy.late else row.notes
+        score = report.score
+        if row.draft and not assignment.policy.accept_drafts:
+            score, row.notes = None, [*row.notes, "This is a draft that was never submitted, so it has no final score."]
+        mark = assignment.mark(score, assignment.override(student), lateness)
+        row.days_late, row.late_penalty, row.final_score, row.override_note = mark
+        return row
 
     @property
     def link(self) -> str:
@@ -62,6 +60,11 @@ class Row(Report):
 
     def remarks(self) -> list[str]:
         return Mark(self.days_late, self.late_penalty, self.final_score, self.override_note).remarks(self.score)
+
+
+def page_of(student: Student) -> str:
+    stem = re.sub(r"\W+", "-", student.name).strip("-")[:40]
+    return f"feedback/{stem}-{hashlib.sha256(student.key.encode()).hexdigest()[:8]}.html"
 
 
 def results_jsonl(rows: Sequence[Row]) -> bytes:
@@ -90,19 +93,35 @@ def grades_csv(rows: Sequence[Row], exercises: Sequence[str]) -> bytes:
                 *map(as_text, texts[1]),
             ]
         )
-    return write_csv(table).encode("utf-8-sig")  # the mark tells Excel that this is UTF-8
+    return write_csv(table)
+
+
+def files_csv(students: Sequence[Student], rows: Sequence[Row], passed_over: Mapping[str, str]) -> bytes:
+    """What became of each file that is code or was used, and of whatever is no student's."""
+    table = [["file", "student", "use", "why"]]
+    for student, row in zip(students, rows, strict=True):
+        uses = _uses(row)
+        for file in (upload.file for upload in student.uploads):
+            if file.path in uses or may_be_code(file.name):
+                unused = "passed over", file.excluded or row.unread.get(file.path) or "it was not needed for any lab"
+                table += [[file.path, student.name, *use] for use in uses.get(file.path, [unused])]
+    table += [[path, "", "passed over", why] for path, why in passed_over.items()]
+    return write_csv(map(as_text, line) for line in table)
+
+
+def _uses(row: Row) -> dict[str, list[tuple[str, str]]]:
+    uses: dict[str, list[tuple[str, str]]] = {}
+    for choice in row.choices:
+        uses.setdefault(choice.file, []).append((f"graded for {choice.lab}", choice.why))
+        for helper in choice.helpers:
+            uses.setdefault(helper, []).append((f"helper for {choice.lab}", ""))
+        for other in (other for other in choice.others if other not in choice.helpers):
+            scored = "" if choice.others[other] is None else f"it scores {show(choice.others[other])}, and "
+            uses.setdefault(other, []).append((f"passed over for {choice.lab}", f"{scored}{choice.file} was chosen"))
+    return uses
 
 
 def as_text(cell: str) -> str:
-    return defused(printable(cell))
-
-
-def defused(cell: str) -> str:
     """A spreadsheet would run a cell that starts like a formula."""
+    cell = printable(cell)
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
-
-
-def write_csv(table: Iterable[Iterable[object]], delimiter: str = ",") -> str:
-    text = io.StringIO()
-    csv.writer(text, delimiter=delimiter).writerows(table)
-    return text.getvalue()

@@ -1,25 +1,32 @@
 """The results folder. Files are written whole, only our own are replaced, and finished work survives a kill.
 
 A journal in the folder `.rl-grader` records each result, and the digest of each file before it is written.
+A regrade's files wait in that folder until all are ready, so that stopping it leaves the earlier results as they were.
 """
 
 import hashlib
 import secrets
+import shutil
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Self
+from typing import IO
 
+import filelock
 import msgspec
 from msgspec import Struct
 
 from grader.cases import Cases, private_cases, public_cases
 from grader.catalogue import LabRef, load
+from grader.classroom.choice import Outcome
+from grader.classroom.excluded import RESULTS
+from grader.classroom.files import STATE_FOLDER
 from grader.errors import GraderError
 from grader.files import PARTIAL_SUFFIX, write_atomically
-from grader.report.results import FORMAT_VERSION, Report
+from grader.report.results import FORMAT_VERSION
 
-STATE_FOLDER = ".rl-grader"
+JOURNAL, WAITING = "journal.jsonl", "waiting"
 
 
 class Wrote(Struct, tag="wrote"):
@@ -29,7 +36,7 @@ class Wrote(Struct, tag="wrote"):
 
 class Graded(Struct, tag="graded"):
     key: str  # a digest of the files, the settings and the grader
-    report: Report
+    report: Outcome
 
 
 class PrivateCases(Struct):
@@ -38,31 +45,40 @@ class PrivateCases(Struct):
     format_version: int = FORMAT_VERSION
 
 
-class Store:
-    def __init__(self, folder: Path) -> None:
-        self.folder, self._state = folder, folder / STATE_FOLDER
-        self._journal_path = self._state / "journal.jsonl"
-        self._digests: dict[str, set[str]] = defaultdict(set)
-        self._reports: dict[str, Report] = {}
-        self._current: list[Wrote | Graded] = []
-        decoder = msgspec.json.Decoder(Wrote | Graded)
-        for line in self._journal_path.read_bytes().splitlines() if self._journal_path.exists() else []:
-            with suppress(msgspec.DecodeError):  # a line that a kill cut short
-                if isinstance(record := decoder.decode(line), Wrote):
-                    self._digests[record.path].add(record.digest)
-                else:
-                    self._reports[record.key] = record.report
-
-    def __enter__(self) -> Self:
-        self._state.mkdir(parents=True, exist_ok=True)
-        for partial in self._state.glob(f"*{PARTIAL_SUFFIX}"):
+@contextmanager
+def opened(folder: Path) -> Iterator["Store"]:
+    """The folder, for this run alone. The system lifts the lock however the run ends."""
+    state = folder / STATE_FOLDER
+    state.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(state / "lock").acquire(timeout=0)
+    except filelock.Timeout:
+        raise GraderError(f"Another run is writing to {folder}. Wait for it, or choose another --out.") from None
+    with lock, (state / JOURNAL).open("a+b") as journal:
+        shutil.rmtree(state / WAITING, ignore_errors=True)
+        for partial in state.glob(f"*{PARTIAL_SUFFIX}"):
             partial.unlink()
-        self._journal = self._journal_path.open("ab")
-        self._journal.write(b"\n")
-        return self
+        yield Store(folder, journal)
 
-    def __exit__(self, *exception: object) -> None:
-        self._journal.close()
+
+class Store:
+    def __init__(self, folder: Path, journal: IO[bytes]) -> None:
+        self._folder, self._state, self._journal = folder, folder / STATE_FOLDER, journal
+        self._digests: dict[str, set[str]] = defaultdict(set)
+        self._reports: dict[str, Outcome] = {}
+        self._current: list[Wrote | Graded] = []
+        self._waiting: list[str] = []
+        self.recalled = 0
+        decoder = msgspec.json.Decoder(Wrote | Graded)
+        journal.seek(0)
+        for line in journal:
+            with suppress(msgspec.DecodeError):  # a line that a kill cut short
+                if isinstance(record := decoder.decode(line), Graded):
+                    self._reports[record.key] = record.report
+                elif not Path(record.path).anchor and ".." not in Path(record.path).parts:
+                    self._digests[record.path].add(record.digest)
+        journal.write(b"\n")
+        self._is_a_regrade = bool(self._digests)
 
     def private_cases(self, refs: list[LabRef]) -> dict[str, Cases]:
         """Drawn from this folder's own seed and kept, because Hypothesis may draw otherwise in another version."""
@@ -79,46 +95,53 @@ class Store:
             write_atomically(path, msgspec.json.encode(kept))
         return {load(ref).name: kept.drawn[key] for ref, key in keys.items()}
 
-    def recall(self, key: str) -> Report | None:
+    def recall(self, key: str) -> Outcome | None:
         if report := self._reports.get(key):
             self._current.append(Graded(key, report))
+            self.recalled += 1
         return report
 
-    def remember(self, key: str, report: Report) -> None:
+    def remember(self, key: str, report: Outcome) -> None:
         if report.status != "not-graded":  # that was our side's doing, and may be mended by next time
             self._record(Graded(key, report))
 
-    def check_ours(self, name: str) -> bytes | None:
-        """The file's content, if it exists. Refuses if it is not as we left it."""
-        try:
-            content = (self.folder / name).read_bytes()
-        except FileNotFoundError:
-            return None
-        if _digest(content) not in self._digests[name]:
-            raise GraderError(
-                f"{self.folder / name} was not written by the grader, or has been edited since. "
-                "Move it away, or choose another --out."
-            )
-        return content
+    def check_ours(self, names: Iterable[str] = ()) -> None:
+        """Refuse if any of these files, or of those that earlier runs wrote, is there and is not as we left it."""
+        for name in sorted({*names, *self._digests}):
+            with suppress(FileNotFoundError):
+                if _digest((self._folder / name).read_bytes()) not in self._digests.get(name, ()):
+                    raise GraderError(
+                        f"{self._folder / name} was not written by the grader, or has been edited since. "
+                        "Move it away, or choose another --out."
+                    )
 
     def write(self, name: str, content: bytes) -> None:
-        unchanged = self.check_ours(name) == content
-        self._record(Wrote(name, _digest(content)))
-        if not unchanged:
-            write_atomically(self.folder / name, content, staging=self._state)
+        self._record(Wrote(name, digest := _digest(content)))
+        is_known = digest in self._digests[name]
+        self._digests[name].add(digest)
+        with suppress(FileNotFoundError):
+            if is_known and name not in RESULTS and (self._folder / name).read_bytes() == content:
+                return
+        self._waiting += [name] * self._is_a_regrade
+        write_atomically((self._state / WAITING if self._is_a_regrade else self._folder) / name, content, self._state)
 
     def finish(self) -> None:
-        """Remove what only an earlier run wrote, since it is out of date, and shorten the journal likewise."""
-        written = {record.path for record in self._current if isinstance(record, Wrote)}
-        for name in self._digests.keys() - written:
-            with suppress(GraderError):
-                if (
-                    self.folder.resolve() in (self.folder / name).resolve().parents
-                    and self.check_ours(name) is not None
-                ):
-                    (self.folder / name).unlink()
+        """Replace the earlier run's files. Its marks go first and the new ones come last, so none is ever stale."""
+        if self._is_a_regrade:
+            self.check_ours()  # again, since grading takes a while
+            written = {record.path for record in self._current if isinstance(record, Wrote)}
+            for name in (name for name in self._digests if name in RESULTS):
+                with suppress(FileNotFoundError):
+                    (self._folder / name).open("r+b").close()  # on Windows, fails while a spreadsheet has it open
+            for name in sorted(self._digests, key=lambda name: name not in RESULTS):
+                if name in RESULTS or name not in written:
+                    (self._folder / name).unlink(missing_ok=True)
+            for name in self._waiting:
+                (self._folder / name).parent.mkdir(exist_ok=True)
+                (self._state / WAITING / name).replace(self._folder / name)
+            shutil.rmtree(self._state / WAITING)
         self._journal.close()
-        write_atomically(self._journal_path, msgspec.json.Encoder().encode_lines(self._current))
+        write_atomically(self._state / JOURNAL, msgspec.json.Encoder().encode_lines(self._current))
 
     def _record(self, record: Wrote | Graded) -> None:
         self._current.append(record)

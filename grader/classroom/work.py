@@ -2,126 +2,124 @@
 
 import hashlib
 import posixpath
-import re
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from grader.catalogue import LabRef, load
-from grader.classroom.files import File
-from grader.classroom.roster import Student
-from grader.detect import named_labs
-from grader.errors import GraderError, Unreadable
-from grader.grading import grade_submission
-from grader.report.results import Report
-from grader.sandbox.launch import confinement_gaps
-from grader.sitting import Settings
-from grader.submission.find import cells_defining
-from grader.submission.read import MAX_FILE_BYTES, Cell, Submission, has_code_suffix, read_cells
+from grader.catalogue import LabRef
+from grader.classroom.excluded import STARTERS
+from grader.classroom.names import ARCHIVES, DOCUMENTS
+from grader.classroom.students import Upload
+from grader.detect import holds, named_labs
+from grader.errors import Unreadable
+from grader.submission.own import MAX_DATA_BYTES, OwnFile, OwnFiles, folders_above
+from grader.submission.platforms import original_name
+from grader.submission.read import MAX_FILE_BYTES, Cell, has_code_suffix, is_notebook, read_cells
 
 MAX_BYTES_A_STUDENT = 2 * MAX_FILE_BYTES
+PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".mp4")
 
 
-class Upload(NamedTuple):
+class Item(NamedTuple):
     own_path: str
     path: str  # inside the class's folder or zip
-    data: bytes
-    problem: str = ""
+    order: int
+    content: bytes
+    problem: str = ""  # why there is no content
+    is_data: bool = False
 
-    def cells(self) -> list[Cell] | str:
-        """Its cells, or why it has none."""
-        try:
-            return self.problem or read_cells(self.own_path, self.data)
-        except Unreadable as error:
-            return str(error)
+    def read(self) -> bytes:
+        if self.problem:
+            raise Unreadable(self.problem)
+        return self.content
+
+    def cells(self) -> list[Cell]:
+        return read_cells(
+            self.own_path if has_code_suffix(self.own_path) else original_name(self.own_path), self.read()
+        )
 
 
 class Work(NamedTuple):
-    uploads: list[Upload]
+    items: list[Item]
 
     @classmethod
-    def of(cls, student: Student) -> "Work":
-        uploads, size = [], 0
-        for own, file in _candidates(student):
-            try:
-                if size > MAX_BYTES_A_STUDENT:
-                    raise Unreadable(f"The student's files pass the limit of {MAX_BYTES_A_STUDENT // 10**6} MB.")
-                uploads.append(Upload(own, file.path, file.read()))
-            except Unreadable as error:
-                uploads.append(Upload(own, file.path, b"", str(error)))
-            size += len(uploads[-1].data)
-        return cls(uploads)
+    def of(cls, uploads: Sequence[Upload]) -> "Work":
+        uploads = [upload for upload in uploads if not upload.file.excluded]
+        too_much = f"The student's files pass the limit of {MAX_BYTES_A_STUDENT // 10**6} MB."
+        items = list(_read(_candidates(uploads), MAX_BYTES_A_STUDENT, too_much))
+        taken = {item.path for item in items}
+        others = (each for each in uploads if each.file.name and each.file.path not in taken)
+        data = [each for each in others if not each.file.name.lower().endswith((*DOCUMENTS, *PICTURES))]
+        data.sort(key=lambda upload: upload.file.size)
+        return cls(items + [item._replace(is_data=True) for item in _read(data, MAX_DATA_BYTES, "It is too large.")])
 
     @property
     def size(self) -> int:
-        return sum(len(upload.data) for upload in self.uploads)
+        return sum(len(item.content) for item in self.items)
 
     def digest(self, salt: bytes) -> str:
         digest = hashlib.sha256(salt)
-        for upload in self.uploads:
-            digest.update(repr((upload.path, upload.problem, len(upload.data))).encode())
-            digest.update(upload.data)
+        for item in self.items:
+            digest.update(repr((item._replace(content=b""), len(item.content))).encode())
+            digest.update(item.content)
         return digest.hexdigest()
 
     def labs(self) -> set[LabRef]:
-        return {ref for upload in self.uploads for ref in _labs_in(upload.cells())}
+        """Those that it holds. A clone has a starter for every lab, so these count only if nothing else holds one."""
+        held: dict[bool, set[LabRef]] = {False: set(), True: set()}
+        for item in self.items:
+            with suppress(Unreadable):
+                held[STARTERS in item.path] |= set() if item.is_data else labs_in(item.cells())
+        return held[False] or held[True]
 
-    def grade(self, settings: Settings) -> Report:
-        read = [(upload, upload.cells()) for upload in self.uploads]
-        if read[1:]:
-            read.sort(key=lambda each: _preference(each[0], each[1], settings))
-        *others, (chosen, cells) = read
-        if isinstance(cells, str):
-            return Report(chosen.path, "unreadable", cells)
-        # Canvas numbers a file that is uploaded again: helpers-1.py.
-        beside = (each for each in self.uploads if each is not chosen and not each.problem)
-        own = {re.sub(r"-\d+\.py$", ".py", each.own_path): each.data for each in beside}
-        folder = posixpath.dirname(chosen.own_path)
-        submission = Submission(chosen.path, cells, lambda path: own.get(posixpath.join(folder, path)))
-        report = grade_submission(submission, settings)
-        if others:
-            listed = [each.path + (f" ({why})" if isinstance(why, str) else "") for each, why in others[-10:]]
-            more = f" and {len(others) - 10} more" if others[10:] else ""
-            report.notes.insert(0, f"Graded {chosen.path}. Also handed in: {', '.join(listed)}{more}.")
-        return report
+    def own_files(self, graded: Item, used: dict[str, None]) -> OwnFiles:
+        """The rest of the files, as the graded one may use them. Those that it does are added to `used`."""
+
+        def own_file(item: Item) -> OwnFile:
+            return OwnFile(lambda: len(item.content), lambda: used.setdefault(item.path) or item.read())
+
+        folders: dict[str, dict[str, OwnFile | None]] = {}
+        names = [
+            (item.order, path == item.own_path, path, item)
+            for item in self.items
+            if item is not graded and not {"", ".", ".."} & {*item.own_path.split("/")}
+            for path in (original_name(item.own_path), item.own_path)
+        ]
+        for *_, path, item in sorted(names, key=lambda each: each[:2]):  # the latest upload of a name counts
+            folders.setdefault(folders_above(path)[0], {})[posixpath.basename(path)] = own_file(item)
+        home = "".join(folders_above(graded.own_path)[:1])
+        near = [home, *folders_above(home)]
+        every = {folder for each in folders for folder in (each, *folders_above(each))} - {*near}
+        further = sorted(every, key=lambda each: (-sum(map(each.startswith, near)), each.count("/"), each))
+        elsewhere = near[1:] + further
+        return OwnFiles(lambda folder: folders.get(folder, {}), home, elsewhere)
 
 
-def _candidates(student: Student) -> list[tuple[str, File]]:
-    """The files that may be code. Without a notebook also one other, such as a PDF, since that may be the work."""
-    code = [(own, file) for own, file in student.files.items() if _may_be_code(file.name)]
-    if any(".ipynb" in file.name.lower() for _, file in code):
+def may_be_code(name: str) -> bool:
+    return has_code_suffix(name) or (bool(name) and "." not in name) or has_code_suffix(original_name(name))
+
+
+def labs_in(cells: list[Cell], also: Sequence[LabRef] = ()) -> set[LabRef]:
+    """The built-in labs that the cells hold, and those of `also`."""
+    held = set(named_labs(cells))
+    return held | {ref for ref in also if ref not in held and holds(ref, cells)}
+
+
+def _candidates(uploads: list[Upload]) -> list[Upload]:
+    """What may be the work: code, unopened archives and, without a notebook, one other file such as a PDF."""
+    code = [each for each in uploads if may_be_code(each.file.name) or each.file.name.lower().endswith(ARCHIVES)]
+    if any(is_notebook(each.file.name) for each in code):
         return code
-    others = [(own, file) for own, file in student.files.items() if not _may_be_code(file.name)]
-    documents = [(own, file) for own, file in others if file.name not in ("", "timestamp.txt")]
-    return code + documents[:1] or others[:1]
+    documents = [each for each in uploads if each.file.name.lower().endswith(DOCUMENTS)]
+    return code + documents[:1] or sorted(uploads, key=lambda each: each.file.name in ("", "timestamp.txt"))[:1]
 
 
-def _may_be_code(name: str) -> bool:
-    return has_code_suffix(name) or (bool(name) and "." not in name)
-
-
-def _preference(upload: Upload, cells: list[Cell] | str, settings: Settings) -> tuple[int, ...]:
-    """Most of the labs; then fewest blanks; then a notebook. Of equals, the last wins."""
-    is_notebook = ".ipynb" in upload.own_path.lower()
-    if isinstance(cells, str):  # a damaged notebook is more likely the work than a helper that holds none of it
-        return 0, is_notebook, 0
-    blanks = sum(cell.source.count("raise NotImplementedError") for cell in cells)
-    held = len(_labs_in(cells) & {*settings.labs}) + sum(
-        bool(ref.source and cells_defining(cells, load(ref).definition)) for ref in settings.labs
-    )
-    return (held, -blanks, is_notebook) if held else (0, is_notebook, 0)
-
-
-def _labs_in(cells: list[Cell] | str) -> set[LabRef]:
-    with suppress(Unreadable):
-        return set() if isinstance(cells, str) else set(named_labs(cells))
-    return set()
-
-
-def grade_all(works: list[Work], settings: Settings, unconfined: bool) -> list[Report]:
-    """The task that an executor runs, here or on a cluster."""
-    if not unconfined and (gaps := confinement_gaps()):
-        raise GraderError(
-            f"Students' code cannot be confined here: {'; '.join(gaps)}. It could read and change your files. "
-            "Grade on Linux 5.13 or later or, if you accept the risk, add --unconfined."
-        )
-    return [work.grade(settings) for work in works]
+def _read(uploads: list[Upload], room: int, too_much: str) -> Iterator[Item]:
+    for own_path, file, order, *_ in uploads:
+        try:
+            if room < file.size <= MAX_FILE_BYTES:
+                raise Unreadable(too_much)
+            yield Item(own_path, file.path, order, file.read())
+            room -= file.size
+        except Unreadable as error:
+            yield Item(own_path, file.path, order, b"", str(error))

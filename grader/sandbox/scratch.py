@@ -2,23 +2,34 @@
 
 import os
 import stat
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 MAX_SCRATCH_FILES = 200
 
 
-def fill(files: Mapping[str, bytes], folder: str) -> None:
-    """In the worker, once it is confined: write the student's data files, and move to the graded file's `folder`."""
-    for name, data in files.items():
-        with suppress(OSError):  # a name that this system does not take
-            Path(name).parent.mkdir(parents=True, exist_ok=True)
-            Path(name).write_bytes(data)
-    if files and folder:
-        with suppress(OSError):
-            os.makedirs(folder, exist_ok=True)
-            os.chdir(folder)
+class Data(NamedTuple):
+    """A student's data files, as their code is to find them."""
+
+    files: Mapping[str, bytes] = {}  # by their path in the scratch folder
+    folder: str = ""  # where the code starts
+    left_out: Sequence[str] = ()  # named by the code, but past the limits
+
+    def unpack(self) -> None:
+        """In the worker, once it is confined."""
+        for name, content in self.files.items():
+            with suppress(OSError):  # a name that this system does not take
+                Path(name).parent.mkdir(parents=True, exist_ok=True)
+                Path(name).write_bytes(content)
+        if self.files and self.folder:
+            with suppress(OSError):
+                os.makedirs(self.folder, exist_ok=True)
+                os.chdir(self.folder)
+
+    def notes(self) -> list[str]:
+        return [f"{path} is past the limits on data files, so your code could not open it." for path in self.left_out]
 
 
 def is_full(scratch: str, max_bytes: int) -> bool:

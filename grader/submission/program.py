@@ -4,23 +4,29 @@ import __future__
 
 import ast
 import marshal
+import posixpath
 import re
+import sys
 from collections.abc import Iterator, Set
+from types import CodeType
 
 from grader.errors import Unreadable
 from grader.sandbox.messages import MAIN, Place, Step
+from grader.sandbox.scratch import Data
 from grader.submission.names import Statement
 from grader.submission.outline import Outline
-from grader.submission.read import Cell, Submission, read_cells
+from grader.submission.own import OwnFiles, folders_above
+from grader.submission.read import Cell, Submission, has_code_suffix, read_cells
 from grader.submission.syntax import compile_statement
 
 MAX_HELPERS = 100
+MAX_PATH_CHARACTERS = 260
 NEVER_HELPERS = {"grader", "reference", "numpy", "torch"}
 
 
 class Program:
     def __init__(self, submission: Submission, outline: Outline, wanted: Set[str], supplied: Set[str]) -> None:
-        self._submission = submission
+        self._own = submission.own
         self._supplied = supplied
         self._written = {name: text for cell in outline.cells for name, text in cell.written_files.items()}
         added = (
@@ -29,12 +35,23 @@ class Program:
             if "sys" in each.sends_to
         )
         self._folders = ["", *(f"{folder}/" for found in added for folder in found)]  # those below the submission's own
+        self._homes = _packages_above(submission.own, outline)  # a package's name → its folder
+        self._packages = {MAIN: max(self._homes, key=len, default="")}  # a module's name → its `__package__`
         self.outlines = {MAIN: outline}
         self.selected = {MAIN: outline.select(wanted, supplied)}
         self._add_helpers(set(wanted))
 
     def steps(self) -> dict[str, list[Step]]:
-        return {module: list(_steps(chosen, self.outlines[module])) for module, chosen in self.selected.items()}
+        return {
+            module: [*_entering(self._packages[module], chosen), *_steps(chosen, self.outlines[module])]
+            for module, chosen in self.selected.items()
+        }
+
+    def data(self) -> Data:
+        """The student's data files that the selected code may open."""
+        strings = [text for each in self.statements() for text in _strings(each.code)]
+        modules = [self.outlines[name].cells[0].label for name in self.outlines if name != MAIN]  # it may look there
+        return self._own.data([*strings, *modules], has_code_suffix)
 
     def statements(self) -> list[Statement]:
         return [statement for chosen in self.selected.values() for statement in chosen]
@@ -52,10 +69,13 @@ class Program:
         while True:
             before = len(asked), len(wanted)
             for importer, chosen in list(self.selected.items()):
-                for module in {module for statement in chosen for module in _imported(statement, importer)} - asked:
+                package = self._packages[importer]
+                for module in {module for statement in chosen for module in _imported(statement, package)} - asked:
                     asked.add(module)
-                    if (cells := self._helper(module)) is not None:
-                        self.outlines[module] = Outline(cells)
+                    if cell := self._helper(module):
+                        self.outlines[module] = Outline([cell])
+                        is_package = cell.label.endswith("__init__.py")
+                        self._packages[module] = module if is_package else module.rpartition(".")[0]
             if len(self.outlines) == 1:
                 return
             if len(self.outlines) > MAX_HELPERS:
@@ -66,35 +86,82 @@ class Program:
             for module in self.outlines.keys() - {MAIN}:
                 self.selected[module] = self.outlines[module].select(wanted, self._supplied)
 
-    def _helper(self, module: str) -> list[Cell] | None:
-        if module.partition(".")[0] in NEVER_HELPERS:
-            return None
-        stem = module.replace(".", "/")
-        for path in (f"{folder}{stem}{ending}" for folder in self._folders for ending in (".py", "/__init__.py")):
-            if path in self._written:
-                return [Cell(path, self._written[path])]
-            try:
-                if (data := self._submission.beside(path)) is not None:
-                    return [Cell(path, read_cells(path, data + b"\n#")[0].source)]  # the comment: it may be empty
-            except Unreadable as error:
-                raise Unreadable(f"{path}, which the submission imports: {error}") from error
+    def _helper(self, module: str) -> Cell | None:
+        for folder, stem in self._places(module):
+            for path in (f"{stem}/__init__.py", f"{stem}.py"):
+                if folder == self._own.folder and path in self._written:
+                    return Cell(path, self._written[path])
+                try:
+                    if file := self._own.find(folder + path):
+                        source = read_cells(path, file.read() + b"\n#")[0].source  # the comment: it may be empty
+                        return Cell(posixpath.normpath(folder + path).removeprefix(self._own.folder), source)
+                except Unreadable as error:
+                    raise Unreadable(f"{path}, which the submission imports: {error}") from error
         return None
 
+    def _places(self, module: str) -> Iterator[tuple[str, str]]:
+        """Where a module may be: a folder, and a path from there without its ending."""
+        top, stem, own = module.partition(".")[0], module.replace(".", "/"), self._own
+        if packages := [name for name in self._homes if f"{module}.".startswith(f"{name}.")]:
+            home, inside = self._homes[packages[0]], stem[len(packages[0]) + 1 :]
+            yield home, inside or "."
+        elif top not in NEVER_HELPERS:
+            # We do not know which folder the student ran it from, but none of those further off hid Python's own.
+            is_standard = top in sys.stdlib_module_names
+            if not (is_standard and own.find(f"{own.folder}__init__.py")):
+                yield from ((own.folder, folder + stem) for folder in self._folders)
+            yield from ((folder, stem) for folder in (() if is_standard else own.elsewhere))
 
-def _imported(statement: Statement, importer: str) -> Iterator[str]:
-    """The modules that a statement may import, now or when its functions are called."""
+
+def _packages_above(own: OwnFiles, outline: Outline) -> dict[str, str]:
+    """If the graded file has relative imports, the packages that it is in, innermost first, and their folders."""
+    reach = max(map(_dots, outline.statements), default=0)
+    if not reach:
+        return {}
+    folders = [own.folder, *folders_above(own.folder)]
+    marked = [depth for depth, folder in enumerate(folders, 1) if own.find(f"{folder}__init__.py")]
+    folders = folders[: max([reach, *marked])]
+    names = [name if (name := posixpath.basename(folder[:-1])).isidentifier() else "submission" for folder in folders]
+    return {".".join(reversed(names[depth:])): folder for depth, folder in enumerate(folders)}
+
+
+def _import_nodes(statement: Statement) -> Iterator[ast.Import | ast.ImportFrom]:
+    """The imports that a statement may run, now or when its functions are called."""
     has_functions = not statement.imports and "import " in statement.text
-    for node in ast.walk(statement.node) if has_functions else statement.imports:
+    nodes = ast.walk(statement.node) if has_functions else statement.imports
+    return (node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom))
+
+
+def _dots(statement: Statement) -> int:
+    """How many packages up its relative imports reach."""
+    return max((getattr(node, "level", 0) for node in _import_nodes(statement)), default=0)
+
+
+def _imported(statement: Statement, package: str) -> Iterator[str]:
+    for node in _import_nodes(statement):
         if isinstance(node, ast.Import):
             names = [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            packages = [importer.rpartition(".")[0], importer] if node.level else [""]
-            names = [f"{package}.{node.module or ''}.{alias.name}" for package in packages for alias in node.names]
         else:
-            continue
+            above = package.rsplit(".", node.level - 1)[0] if node.level else ""
+            names = [f"{above}.{node.module or ''}.{alias.name}" for alias in node.names]
         for name in names:
             parts = [part for part in name.split(".") if part.isidentifier()]
             yield from (".".join(parts[:end]) for end in range(1, len(parts) + 1))
+
+
+def _strings(constant: object) -> Iterator[str]:
+    if isinstance(constant, str):
+        yield from [constant] * (len(constant) < MAX_PATH_CHARACTERS)
+    elif isinstance(constant, CodeType | tuple | frozenset):
+        for inner in constant.co_consts if isinstance(constant, CodeType) else constant:
+            yield from _strings(inner)
+
+
+def _entering(package: str, statements: list[Statement]) -> Iterator[Step]:
+    """Tell a module that has relative imports which package it is in."""
+    if first := next(filter(_dots, statements), None):
+        code = compile(f"__package__ = {package!r}", first.label, "exec")
+        yield Step(marshal.dumps(code), Place(first.label, first.node.lineno), [], imports=False)
 
 
 def _steps(statements: list[Statement], outline: Outline) -> Iterator[Step]:

@@ -1,9 +1,7 @@
 """A file's bytes → its cells."""
 
 import json
-import os
 import re
-from collections.abc import Callable
 from importlib.util import decode_source
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from grader.errors import Unreadable
+from grader.submission.own import OwnFiles, on_disk
 
 MAX_FILE_BYTES = 100_000_000
 MAX_CODE_CHARACTERS = 1_000_000
@@ -28,8 +27,7 @@ class Cell(NamedTuple):
 class Submission(NamedTuple):
     name: str
     cells: list[Cell]
-    # The student's own other files: a relative path such as "helpers.py" → its bytes, if there is one.
-    beside: Callable[[str], bytes | None] = lambda path: None
+    own: OwnFiles = OwnFiles()
     is_history: bool = False  # the cells that a kernel has run, among which redefinitions are only to be expected
 
 
@@ -57,14 +55,8 @@ def open_submission(path: Path, name: str) -> Submission:
     return Submission(name, read_cells(name, read_bytes(path)), files_beside(path))
 
 
-def files_beside(path: Path) -> Callable[[str], bytes | None]:
-    """For a file that is graded on its own, the Python files in its folder count as its author's."""
-
-    def beside(relative: str) -> bytes | None:
-        helper = path.parent / relative
-        return read_bytes(helper) if os.path.isfile(helper) and helper != path else None
-
-    return beside
+def files_beside(path: Path) -> OwnFiles:
+    return on_disk(path, read_bytes)
 
 
 def read_bytes(path: Path) -> bytes:
