@@ -46,7 +46,8 @@ class Sitting:
         supplied = lab.supply(outline, definition)
         self._program = Program(submission, outline, wanted_names(definition, outline), supplied.keys())
         self._heavy = ("torch",) if self._program.imports("torch") else ()
-        self._worker = Worker(self._program.steps(), supplied, settings.limits, self._heavy)
+        self._data = self._program.data()
+        self._worker = Worker(self._program.steps(), supplied, settings.limits, self._heavy, self._data)
         private = settings.private_cases.get(lab.name, {})
         self._cases = {name: public + private.get(name, []) for name, public in public_cases(ref).items()}
 
@@ -85,6 +86,7 @@ class Sitting:
         return [
             *(f"`{found}` was graded as `{name}`." for name, found in self._renamed.items()),
             *(f"`{name}` was imported from a file beside this one." for name in self._program.selected if name != MAIN),
+            *self._data.notes(),
             *(f"The code ran in its own process, but not confined: {gap}." for gap in confinement_gaps(self._heavy)),
         ]
 

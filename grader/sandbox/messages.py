@@ -9,6 +9,8 @@ from typing import IO, Any
 
 import msgspec
 
+from grader.sandbox.scratch import Data
+
 MAIN = "__main__"
 SYNTAX_ERROR = "__syntax_error__"  # the built-in that stands in for code that does not parse
 NO_LANDLOCK = "the kernel offers no Landlock"
@@ -42,6 +44,7 @@ class Load(msgspec.Struct):
     supplied: dict[str, Callable[[], object]]
     limits: Limits
     given_up: dict[int, "Failure"]  # the main steps that ended an earlier worker
+    data: Data
 
 
 class Run(msgspec.Struct):

@@ -64,6 +64,7 @@ class Runner:
         try:
             load: Load = pickle.loads(receive(self._requests))
             confine(load.limits)
+            load.data.unpack()
             random.seed(0)
             sys.argv[:] = ["submission"]
             self._student = StudentCode(load)

@@ -10,6 +10,7 @@ from grader.errors import GraderError
 from grader.sandbox import messages
 from grader.sandbox.launch import Process, launch
 from grader.sandbox.messages import MAIN, Failure, Garbled, Limits, Load, Reply, Run, Step
+from grader.sandbox.scratch import Data
 from grader.sandbox.watchdog import Watchdog, out_of_memory, out_of_scratch
 
 IMPORT_PATIENCE = 5  # times the limits: a large package takes seconds to import
@@ -30,8 +31,9 @@ class Worker:
         supplied: dict[str, Callable[[], object]],
         limits: Limits,
         heavy: tuple[str, ...],
+        data: Data,
     ) -> None:
-        self._load = Load(modules, supplied, limits, given_up={})
+        self._load = Load(modules, supplied, limits, given_up={}, data=data)
         self._heavy = heavy
         self._running: tuple[Process, Watchdog] | None = None
 
