@@ -201,3 +201,24 @@ def test_github_classrooms_teams(tmp_path):
     roster = "identifier,github_username,github_id,name,group_name\n501,a,1,,Big Q\n502,b,2,,TDs\n503,c,3,,Big Q\n"
     files = ["lab-big-q/a.ipynb", "lab-tds/a.ipynb"]
     assert marks(tmp_path, files, CANVAS, roster=roster) == {"501": "20.00", "502": "14.00", "503": "20.00"}
+
+
+@pytest.mark.parametrize(
+    ("gradebook", "key", "column"),
+    [
+        (
+            "Full name,Maximum Grade,Grade,Identifier\nAnn,40,,Participant 1\nBo,40,,Participant 2\n,80,,Total",
+            "Full name",
+            "Grade",
+        ),
+        ("Student,ID,Notes,Section,TD （1）\nPoints Possible,,,,4.0E+01\nAnn,1.0,,A,", "Student", "TD （1）"),
+        (
+            "USERNAME,LAST NAME,TD POINTS GRADE <MAXPOINTS:40>,END-OF-LINE INDICATOR\n#a,Ann,,#",
+            "LAST NAME",
+            "TD POINTS GRADE <MAXPOINTS:40>",
+        ),
+    ],
+    ids=["moved", "retyped", "capitals"],
+)
+def test_a_gradebook_that_has_been_worked_on(tmp_path, gradebook, key, column):
+    assert marks(tmp_path, ["Ann_1_assignsubmission_file/a.ipynb"], gradebook, key, column)["Ann"] == "40.00"

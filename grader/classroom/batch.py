@@ -81,6 +81,7 @@ def grade_class(source: Path, assignment: Assignment, options: Options, say: Say
     if gradebook:
         for line in listed("Left out of the gradebook", unmatched, "unmatched.txt"):
             say(line)
+        say(gradebook.describe(max_score))
         say(f"Upload {out / 'upload.csv'} {'once you have looked over those' if unmatched else 'as it is'}.")
     say(f"Open {out / 'index.html'} for the class, or {out / 'grades.csv'} for the marks.")
 

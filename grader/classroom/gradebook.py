@@ -10,6 +10,7 @@ from grader.catalogue import suggestion
 from grader.classroom.spreadsheet import read_csv, write_csv
 from grader.classroom.students import Person
 from grader.errors import GraderError
+from grader.report.results import show
 from grader.submission.platforms import BLACKBOARD, BRIGHTSPACE, CANVAS, MOODLE
 
 GITHUB = "GitHub Classroom"
@@ -19,12 +20,17 @@ SECONDS_IN = {"year": 365 * 86400, "day": 86400, "hour": 3600, "min": 60, "sec":
 def read_gradebook(path: Path, column: str | None = None) -> "Gradebook":
     table, delimiter = read_csv(path)
     for kind in (GitHubRoster, Brightspace, Blackboard, Canvas, Moodle):
-        if table[1:] and kind.fits([title.strip() for title in table[0]], table[1:]):
+        if table[1:] and kind.fits([*map(_tidy, table[0])], table[1:]):
             return kind(path, table, delimiter, column)
     raise GraderError(
         f"{path} lists no students as an export of Canvas (Student, ID, …), Moodle (Identifier, …), Blackboard or "
-        "Brightspace (Username, …) or GitHub Classroom (identifier, github_username, …) does."
+        "Brightspace (Username, …) or GitHub Classroom (identifier, github_username, …) does. "
+        "Export it again, and leave its columns as they are."
     )
+
+
+def _tidy(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).strip()
 
 
 class Gradebook:
@@ -32,7 +38,7 @@ class Gradebook:
 
     def __init__(self, path: Path, table: list[list[str]], delimiter: str, column: str | None) -> None:
         self._path, self._table, self._delimiter = path, table, delimiter
-        self._header = [title.strip() for title in table[0]]
+        self._header = [*map(_tidy, table[0])]
         self._groups = self._titled(r"(gr(ou|u|oe)p+[eo]?|team)([ _]?name)?")
         self._logins = self._titled(r"[^|<(\[]*(\bid\b|id$|mail|user ?name|login|identifier)[^|<(\[]*")
         self._column = self._find_column(column)
@@ -45,6 +51,14 @@ class Gradebook:
 
     def is_excused(self, person: Person) -> bool:
         return self._cell(person.line, self._column).upper() in ("EX", "EXEMPT")
+
+    def describe(self, max_score: float) -> str:
+        """Where the marks go, and on what scale."""
+        most = next((most for most, *_ in self._maxima.values()), 0)
+        scale = (
+            f"scaled to its maximum of {show(most)}" if most else f"out of {show(max_score)}, as it gives no maximum"
+        )
+        return f"The marks are in the column {self._header[self._column]!r}, {scale}."
 
     def filled(self, scores: Mapping[Person, float], max_score: float) -> bytes:
         """The file to upload. Scores are scaled to the column's maximum, where it has one."""
@@ -72,6 +86,7 @@ class Gradebook:
         """The number, its decimal mark and how many decimals it has."""
         if (text := self._maximum_text(line)) is None:
             return 0, "", 0
+        text = f"{float(text):.2f}" if re.fullmatch(r"\d(\.\d+)?E\+0\d", text) else text
         number = re.fullmatch(r"(\d+|\d{1,3}(?:[.,\s']\d{3})+(?=[.,]))(?:([.,])(\d+))?", text)
         where = f"In {self._path}, the maximum for {self._header[self._column]!r}"
         if not number or (number[2] and number[2] in number[1]):
@@ -100,11 +115,11 @@ class Gradebook:
         return [i for i, title in enumerate(self._header) if re.fullmatch(pattern, title, re.IGNORECASE)]
 
     def _cell(self, line: int, *columns: int) -> str:
-        return unicodedata.normalize("NFC", self._table[line][columns[0]].strip()) if columns else ""
+        return _tidy(self._table[line][columns[0]]) if columns else ""
 
     def _named(self, line: int, id: str, name: str) -> Person:
         logins = tuple(login for column in self._logins if (login := self._cell(line, column).removeprefix("#")))
-        return Person(line, id, name, logins, self._cell(line, *self._groups))
+        return Person(line, id.removesuffix(".0"), name, logins, self._cell(line, *self._groups))
 
     def _last_first(self, line: int, last: list[int], first: list[int]) -> str:
         return f"{self._cell(line, *last)}, {self._cell(line, *first)}".strip(", ")
@@ -119,7 +134,7 @@ class Canvas(Gradebook):
 
     def _person(self, line: int) -> Person:
         id = 1 if self._header[1].upper() == "ID" else 2
-        return self._named(line, self._cell(line, id).removesuffix(".0"), self._last_first(line, [0], [1] * (id - 1)))
+        return self._named(line, self._cell(line, id), self._last_first(line, [0], [1] * (id - 1)))
 
     def _grade_columns(self) -> list[int]:
         totals = self._titled(r".*(Current|Final) (Score|Points|Grade).*")
@@ -139,13 +154,14 @@ class Moodle(Gradebook):
 
     @staticmethod
     def fits(header: list[str], body: list[list[str]]) -> bool:
-        identifiers = [row[0].strip() for row in body if sum(map(bool, row)) > 1]
-        return bool(identifiers) and all(re.search(r"\D\d+$", each) for each in identifiers)
+        column = next((i for i, title in enumerate(header) if title.casefold() == "identifier"), 0)
+        identifiers = [_tidy(row[column]) for row in body if sum(map(bool, row)) > 1]
+        return 2 * sum(bool(re.search(r"\D\d+$", each)) for each in identifiers) > len(identifiers)
 
     def _person(self, line: int) -> Person:
-        identifier, status = self._cell(line, 0), self._cell(line, *self._titled("Status"))
-        is_blind = self._header[1].casefold() == "status"
-        person = self._named(line, re.split(r"\D", identifier)[-1], identifier if is_blind else self._cell(line, 1))
+        identifier, status = self._cell(line, *self._titled("Identifier"), 0), self._cell(line, *self._titled("Status"))
+        names = self._titled("Full name") or [1] * (1 not in self._titled("Status"))  # none for blind marking
+        person = self._named(line, re.split(r"\D", identifier)[-1], self._cell(line, *names) or identifier)
         late = re.search(r"((?:\d+ \w+ )+)late\b", status)
         units = re.findall(rf"(\d+) ({'|'.join(SECONDS_IN)})", late[1] if late else "")
         is_english = re.match("Submitted|Draft|No submission|Reopened", status, re.IGNORECASE)
@@ -159,7 +175,7 @@ class Moodle(Gradebook):
         return self._titled("Grade")
 
     def _maximum_text(self, line: int) -> str:
-        return "".join(self._table[line][self._column + 1 : self._column + 2]).strip()
+        return self._cell(line, *self._titled("Maximum Grade"), *range(self._column + 1, len(self._header)))
 
     def _is_decimal_mark(self, mark: str) -> bool:
         """A course chooses how many decimals it shows, and Moodle writes them in the user's language."""
@@ -194,7 +210,8 @@ class Brightspace(Gradebook):
         return any(re.search("(?i)End-of-Line Indicator|OrgDefinedId", title) for title in header)
 
     def _person(self, line: int) -> Person:
-        ids = (self._cell(line, column).removeprefix("#") for column in self._titled("OrgDefinedId|Username"))
+        columns = [*self._titled("Org ?Defined ?Id"), *self._titled("Username")]
+        ids = (self._cell(line, column).removeprefix("#") for column in columns)
         name = self._last_first(line, self._titled("Last Name"), self._titled("First Name"))
         return self._named(line, next(filter(None, ids), ""), name)
 
@@ -202,7 +219,7 @@ class Brightspace(Gradebook):
         return self._titled(r".* Points Grade( <.*>)?")
 
     def _maximum_text(self, line: int) -> str | None:
-        most = re.search(r"MaxPoints: *([^ >]*)", self._header[self._column])
+        most = re.search(r"(?i)Max ?Points: *([^ >]*)", self._header[self._column])
         return most and most[1]
 
 
@@ -227,7 +244,9 @@ class GitHubRoster(Gradebook):
     def _person(self, line: int) -> Person:
         id, username = (self._cell(line, *self._titled(title)) for title in ("identifier", "github_username"))
         name = self._cell(line, *self._titled("name")) or id
-        return Person(line, id or username, name, (username,) * bool(username), self._cell(line, *self._groups))
+        return Person(
+            line, id.removesuffix(".0") or username, name, (username,) * bool(username), self._cell(line, *self._groups)
+        )
 
     def _grade_columns(self) -> list[int]:
         return []
