@@ -109,6 +109,10 @@ def test_names_that_only_look_like_canvas(tmp_path, names):
         ({"notes.txt": "", **{f"all/{n}.py": TD0 for n in "abc"}}, {"a": "10", "b": "10", "c": "10"}),
         ({"a/td": RIGHT, "a/glue.py": "x = 1", "b/td.pdf": "%PDF", "b/glue.py": "x = 1"}, {"a": "10", "b": ""}),
         ({"a/td.py": TD0, "b/": "", "c/.ipynb_checkpoints/td.ipynb": RIGHT}, {"a": "10", "b": "", "c": ""}),
+        ({"jo_1_2_td.ipynb": WRONG, "jo_1_3_final.ipynb": RIGHT}, {"jo": "10"}),
+        ({"jo_1_2_td.ipynb": "{", "al_3_4_td.ipynb": "{"}, {"jo": "", "al": ""}),
+        ({"leejo_1_2_a.py": TD0, "wual_3_4_a.py": TD0, "late/Jo Lee.ipynb": WRONG}, {"leejo": "10", "wual": "10"}),
+        ({"solution1.ipynb": RIGHT, "solution2.ipynb": WRONG}, {"solution1": "10", "solution2": "7"}),
         ({"jo_1_2_td.ipynb": RIGHT, "jo_1_3_tools.py": "x = 1", "jo_1_4_notes.pdf": "%PDF"}, {"jo": "10"}),
     ],
 )

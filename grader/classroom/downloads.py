@@ -10,11 +10,12 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from grader.classroom.files import File
-from grader.classroom.names import ARCHIVES, DOCUMENTS, is_aside, is_ordinary, plain, same_person
+from grader.classroom.names import ARCHIVES, DOCUMENTS, is_aside, is_ordinary, personal_words, plain, same_person
 from grader.classroom.students import Student, Upload
 from grader.classroom.tree import Contents, Entry, are_copies, grouped
 from grader.errors import Unreadable
 from grader.submission.platforms import BLACKBOARD, CANVAS, Label, labels, original_name
+from grader.submission.read import is_notebook
 
 
 class Named(NamedTuple):
@@ -98,14 +99,17 @@ class Downloads:
         entries = {each.entry for each in named}
         others = (entry for entry in folder.children if entry not in entries and not entry.is_folder)
         is_unmixed = not any(entry.code and not is_aside(entry.name) for entry in others)
-        return (is_unmixed or _are_several(named)) and any(self._contents.has_work(each.entry) for each in named)
+        has_work = (is_notebook(each.entry.name) or self._contents.has_work(each.entry) for each in named)
+        return (is_unmixed or _are_several(named)) and any(has_work)
 
     def _is_one_persons(self, named: list[Named]) -> bool:
         """With no classmate to show the pattern: cs_1_501_ann.py and cs_1_502_bo.py are not two uploads by user 1."""
-        firsts = {original_name(each.label.file): each.entry for each in named}.values()
-        if len({each.folder for each in named}) > 1 or any(map(self._contents.different_people, firsts)):
+        if len({each.folder for each in named}) > 1 or any(
+            self._contents.different_people(each.entry) for each in named
+        ):
             return False
-        return not any(self._contents.rivals(file for each in firsts for file in each.code[:1]))
+        work = (each for each in named if self._contents.has_work(each.entry))
+        return len({(*personal_words(original_name(each.label.file)),) for each in work} - {()}) < 2
 
     def _is_enrolled(self, label: Label) -> bool:
         return label.id in self._enrolled and same_person(label.name, self._enrolled[label.id])

@@ -61,7 +61,8 @@ class Folders:
         reasons = {entry: self._why_no_ones(entry) for entry in folder.children}
         entries = [entry for entry, why in reasons.items() if not why]
         if may_wrap and not entries:  # a class may be kept in a folder called solutions
-            entries = [entry for entry, why in reasons.items() if why == INSTRUCTORS and entry.is_folder]
+            entries = [entry for entry, why in reasons.items() if why == INSTRUCTORS]
+            entries = [entry for entry in entries if entry.is_folder] or entries
         self.passed_over |= {entry.path: why for entry, why in reasons.items() if why and entry not in entries}
         return entries
 

@@ -13,7 +13,7 @@ DOCUMENTS = (".pdf", ".html", ".htm", ".doc", ".docx", ".odt")
 
 # What an instructor keeps beside a class.
 ASIDE = """solution solutions soln sol answer answers reference starter starters template templates skeleton handout
-    instructor teacher example examples sample samples old backup backups archive stray"""
+    instructor teacher example examples sample samples old backup backups archive stray marking staff"""
 ORDINARY = """hw homework lab labs assignment assignments ex exercise exercises ps pset problem set week project part
     task lesson question rl td course coursework agent agents algorithms code src lib notebook notebooks work main
     my the of and copy final draft drafts v ver version rev attempt try first second last latest new newer fixed fix
@@ -21,7 +21,7 @@ ORDINARY = """hw homework lab labs assignment assignments ex exercise exercises 
     checkpoint clean wip export exported colab test tests testing demo debug run train experiment experiments exp
     plot plots figures images helper helpers utils tools data results output docs notes readme index rubric roster
     classroom gradebook grades grader metadata config nbgrader requirements misc extra other model late submitted
-    download downloads file files upload report writeup py ipynb zip txt md csv json yml toml db pdf html"""
+    download downloads file files upload submission report writeup py ipynb zip txt md csv json yml toml db pdf html"""
 
 # What folders of several students are called.
 SECTION, LATE, COLLECTION = (

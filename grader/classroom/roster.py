@@ -59,7 +59,8 @@ class _Reader:
         """Work that was put beside the download, such as some that came by email."""
         named = {plain(student.name) for student in students}
         for stray in strays:
-            if plain(stray.name) in named:
+            first, _, last = stray.name.rpartition(" ")
+            if named & {plain(first + last), plain(last + first)}:
                 why = f"{stray.name} has a submission in the platform's download"
             elif self._enrolment.people and not self._enrolment.knows(stray.name):
                 why = "it is beside the platform's download, and is named for no one in the gradebook"
