@@ -184,5 +184,6 @@ def test_a_wrong_layout(tmp_path, layout):
 def test_a_zip_of_zips_or_a_deep_path_stops_no_one(tmp_path, monkeypatch):
     monkeypatch.setattr("grader.classroom.files.MAX_FILES_IN_A_STUDENTS_ZIP", 20)
     bomb = zipped({f"{n}.zip": zipped({f"{n}.txt": "" for n in range(9)}) for n in range(9)})
-    grade_here(tmp_path, {"ana.zip": bomb, "bo/" + "d/" * 3000 + "a.py": TD0, "cy.py": TD0}, as_zip=True)
-    assert scores(tmp_path / "out") == {"ana": "", "bo": "10", "cy": "10"}
+    deep = {f"{name}/{'d/' * depth}a.py": TD0 for name, depth in [("bo", 400), ("cy", 3000)]}
+    grade_here(tmp_path, {"ana.zip": bomb, **deep}, as_zip=True)
+    assert scores(tmp_path / "out") == {"ana": "", "bo": "10", "cy": ""}

@@ -19,6 +19,7 @@ from grader.submission.read import MAX_FILE_BYTES, check_size, read_bytes
 MAX_FILES = 200_000
 MAX_FILES_IN_A_STUDENTS_ZIP = 5_000
 MAX_ZIP_DEPTH = 3
+MAX_PATH_CHARACTERS = 1_000
 STATE_FOLDER = ".rl-grader"  # marks a results folder
 LITTER = re.compile(
     r"__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|submission_secret\.txt|venv|site-packages|node_modules|\.(?!\.$).+",
@@ -70,6 +71,7 @@ def _refuse(reason: str) -> NoReturn:
 
 LINK = partial(_refuse, "This is a link, and links are not followed. Hand in the file itself.")
 OUTSIDE = partial(_refuse, "Its path leads out of the zip, so it was not read.")
+TOO_LONG = partial(_refuse, f"Its path is longer than the limit of {MAX_PATH_CHARACTERS:,} characters.")
 EMPTY = partial(_refuse, "The folder is empty.")
 
 
@@ -111,6 +113,8 @@ def _in_zip(archive: Callable[[], zipfile.ZipFile], prefix: str) -> Iterator[Fil
         parts = [part for part in name.split("/") if part != "."] or [""]
         if re.match(r"/|[A-Za-z]:", name) or ".." in parts:
             yield File(prefix + name, OUTSIDE, escapes=not prefix)
+        elif len(name) > MAX_PATH_CHARACTERS:
+            yield File(f"{prefix}{name[:100]}…{name[-100:]}", TOO_LONG)
         elif not parts[-1] or any(map(LITTER.fullmatch, parts)):
             folders = [*takewhile(lambda part: part and not LITTER.fullmatch(part), parts)]
             folders += [part for part in parts[len(folders) :][:1] if part == STATE_FOLDER]

@@ -47,7 +47,7 @@ def personal_words(name: str) -> list[str]:
 
 def trimmed(name: str) -> Iterator[str]:
     """The name with ever more of the ordinary words at its ends left off, as someone may be called Lee Late."""
-    words = _words(name)
+    words = _words(name)[:20]
     personal = [index for index, (_, letters) in enumerate(words) if letters not in _ordinary()]
     spans = (
         [(start, end) for start in range(personal[0] + 1) for end in range(personal[-1], len(words))]
