@@ -166,7 +166,7 @@ def test_a_gradebook_that_cannot_be_filled(tmp_path, gradebook, message):
 
 def test_blackboard(tmp_path):
     attempt, files = "Lab_1_{}_attempt_2027-03-01-09-00-00", {}
-    for username, name in [("a_lee", "Ann Lee"), ("b_lee", "Bo Lee"), ("cwu", "Someone Else")]:
+    for username, name in [("a_lee", "Ann Marie Lee"), ("b_lee", "Bo Lee"), ("cwu", "Someone Else")]:
         prefix = attempt.format(username)
         listed = f"\tOriginal filename: my_tools.py\r\n\tFilename: {prefix}_my5ftools.py"
         files[f"{prefix}.txt"] = f"Name: {name} ({username})\r\nFiles:\r\n{listed}\r\n"

@@ -67,16 +67,13 @@ class _Chooser:
     def __init__(self, work: Work, settings: Settings) -> None:
         self._work, self._settings = work, settings
         self._cells: dict[Item, list[Cell]] = {}
-        self.unread: list[tuple[Item, str]] = []
-        for item in sorted(
-            work.items,
-            key=lambda item: (-item.order, not is_notebook(item.own_path), item.path.count("/"), len(item.path)),
-        ):
+        self._unread: list[tuple[Item, str]] = []
+        for item in sorted((item for item in work.items if not item.is_data), key=_likeliest_first):
             try:
-                self._cells |= {} if item.is_data else {item: item.cells()}
+                self._cells[item] = item.cells()
             except Unreadable as error:
-                self.unread.append((item, str(error)))
-        self.damaged = [(item, why) for item, why in self.unread if _may_have_been_work(item)]
+                self._unread.append((item, str(error)))
+        self.damaged = [(item, why) for item, why in self._unread if _may_have_been_work(item)]
 
     def grade(self, ref: LabRef | None) -> tuple[Report, Choice | None]:
         """The latest upload that attempts the lab. Of several with no order between them, the one that scores best."""
@@ -121,9 +118,9 @@ class _Chooser:
 
     def _lost(self, has_blanks: bool) -> Report | None:
         """A lab that no file attempts may be in one that cannot be read, so that a 0 would be false."""
-        lost = self.damaged if self._cells else self.damaged or self.unread
+        lost = self.damaged if self._cells else self.damaged or self._unread
         if not lost and not has_blanks and not any(map(self._labs, self._cells)):
-            lost = [(item, why) for item, why in self.unread if item.own_path.lower().endswith(DOCUMENTS)]
+            lost = [(item, why) for item, why in self._unread if item.own_path.lower().endswith(DOCUMENTS)]
         return Report(lost[0][0].path, "unreadable", lost[0][1]) if lost else None
 
     def _holds(self, item: Item, ref: LabRef | None) -> bool:
@@ -135,6 +132,11 @@ class _Chooser:
         with suppress(Unreadable):
             return labs_in(self._cells[item])
         return set()
+
+
+def _likeliest_first(item: Item) -> tuple[int, bool, int, int]:
+    """The latest upload; then a notebook before its export, and an original before its copies."""
+    return -item.order, not is_notebook(item.own_path), item.path.count("/"), len(item.path)
 
 
 def _may_have_been_work(item: Item) -> bool:

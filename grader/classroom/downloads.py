@@ -64,7 +64,8 @@ class Downloads:
         numbered = Counter(name for _, name, _ in owners)
         for (_, name, id), theirs in owners.items():
             seconds = [each._replace(label=label) for each in theirs for label in labels(each.entry.name)[1:]]
-            if len(seconds) < len(theirs) or self._is_enrolled(theirs[0].label):
+            is_one_user = len(seconds) == len(theirs) and len({each.label.id for each in seconds}) == 1
+            if not is_one_user or self._is_enrolled(theirs[0].label):
                 yield from theirs
                 continue
             is_a_groups_number = len(id) < 3 and (numbered[name] > 1 or re.search("team|group|pair", name))
@@ -104,9 +105,8 @@ class Downloads:
 
     def _is_one_persons(self, named: list[Named]) -> bool:
         """With no classmate to show the pattern: cs_1_501_ann.py and cs_1_502_bo.py are not two uploads by user 1."""
-        if len({each.folder for each in named}) > 1 or any(
-            self._contents.different_people(each.entry) for each in named
-        ):
+        is_scattered = len({each.folder for each in named}) > 1
+        if is_scattered or any(self._contents.different_people(each.entry) for each in named):
             return False
         work = (each for each in named if self._contents.has_work(each.entry))
         return len({(*personal_words(original_name(each.label.file)),) for each in work} - {()}) < 2
@@ -125,9 +125,8 @@ def _are_several(named: list[Named]) -> bool:
 
 def _is_sound(named: list[Named]) -> bool:
     """Canvas gives each file a number of its own. It may have been downloaded twice, or unzipped where it lay."""
-    files = grouped(
-        (each for each in named if each.label.upload and not each.entry.is_folder), lambda each: each.label.upload
-    )
+    numbered = (each for each in named if each.label.upload and not each.entry.is_folder)
+    files = grouped(numbered, lambda each: each.label.upload)
     return all(
         len({original_name(each.label.file) for each in same}) == 1 and are_copies(each.entry.files[0] for each in same)
         for same in files.values()
@@ -163,13 +162,7 @@ def _student(named: list[Named], shares_id: bool) -> Student:
     label = named[0].label
     name = unicodedata.normalize("NFC", label.name or label.id)
     uploads = [
-        Upload(
-            _own_path(each, file),
-            file,
-            each.label.upload,
-            each.label.time,
-            each.label.late,
-        )
+        Upload(_own_path(each, file), file, each.label.upload, each.label.time, each.label.late)
         for each in named
         for file in each.entry.files
     ]

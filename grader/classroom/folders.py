@@ -86,10 +86,7 @@ class Folders:
     def _is_one_persons(self, folder: Entry) -> bool:
         """Plainly so: it has work, none of which is named for anyone else or is there twice."""
         named = (file for file in folder.files if not file.excluded and folder.whose(file))
-        if any(
-            is_notebook(file.name) or file.name.lower().endswith(DOCUMENTS) or self._contents.labs(file)
-            for file in named
-        ):
+        if any(_is_a_document(file.name) or self._contents.labs(file) for file in named):
             return False
         return self._contents.has_work(folder) and not any(self._contents.rivals(folder.code))
 
@@ -103,9 +100,8 @@ class Folders:
             return rest != folder.name and bool(self._contents.different_people(folder))
         if rest != folder.name:
             return bool(children) and not self._is_one_persons(folder)
-        return bool(
-            self._contents.different_people(folder) or (len(children) == 1 and personal_words(children[0].name))
-        )
+        is_a_lone_person = len(children) == 1 and personal_words(children[0].name)
+        return bool(is_a_lone_person or self._contents.different_people(folder))
 
     def _merged(self, alike: list[Member]) -> Iterator[Student]:
         """One student may have several entries: ann_td0.py and ann_nstep.py, ann.ipynb and ann.pdf, or late/ann.py."""
@@ -154,6 +150,11 @@ def _whose(member: Member) -> tuple[str, ...]:
     name = member.entry.name
     words = [*map(str.casefold, personal_words(name))]
     return (member.section, *words, *re.findall(r"\(\d+\)", name)) if words else (member.entry.path,)
+
+
+def _is_a_document(name: str) -> bool:
+    """What someone would hand in by itself, even if it holds no lab."""
+    return is_notebook(name) or name.lower().endswith(DOCUMENTS)
 
 
 def _bare(name: str) -> str:

@@ -77,8 +77,9 @@ def plain(name: str) -> str:
 
 
 def same_person(one: str, other: str) -> bool:
-    """Whether two names that come with the same id agree, whichever way round each is written."""
-    if sorted(plain(one)) == sorted(plain(other)):
+    """Whether two names that come with the same id agree, whichever way round, and but for a middle name."""
+    fewer, more = sorted(({*map(plain, each.split())} - {""} for each in (one, other)), key=len)
+    if sorted(plain(one)) == sorted(plain(other)) or (len(fewer) > 1 and fewer < more):
         return True
     # Excel saves a letter that its encoding lacks as a question mark, and some zips lose such letters.
     first, second = (
