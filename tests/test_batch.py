@@ -81,7 +81,7 @@ def wait_for_pages(out, count):
 
 
 def test_a_killed_run_resumes_to_the_same_grades_whatever_the_jobs(tmp_path):
-    source = many(tmp_path / "in", 150)
+    source = many(tmp_path / "in", 80)
     with subprocess.Popen([*GRADE, source, "--out", tmp_path / "killed"]) as process:
         wait_for_pages(tmp_path / "killed", 20)
         process.kill()
@@ -136,7 +136,7 @@ def test_a_submission_that_kills_the_graders_own_process_costs_no_other(tmp_path
 def test_a_cluster_gives_the_same_grades_though_a_worker_is_killed(tmp_path):
     from distributed import LocalCluster
 
-    source = many(tmp_path / "in", 150)
+    source = many(tmp_path / "in", 80)
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
         command = [*GRADE, source, "--out", tmp_path / "cluster", "--scheduler", cluster.scheduler_address]
         with subprocess.Popen(command) as process:

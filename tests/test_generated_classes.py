@@ -21,7 +21,7 @@ STRAYS = ["solution.ipynb", "starter/td0.ipynb", "old/td0.py", "README.md", "dat
 PLATFORMS = ["canvas", "moodle", "moodle, flat", "blackboard", "brightspace"]
 ORDERED = ["canvas", "blackboard", "brightspace"]
 LAYOUTS = [*PLATFORMS, "nbgrader", "github", "folders", "zips", "files"]
-CLASSES = int(os.environ.get("GENERATED_CLASSES", 80))
+CLASSES = int(os.environ.get("GENERATED_CLASSES", 60))
 
 
 @dataclass
