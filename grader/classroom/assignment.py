@@ -7,18 +7,20 @@ from collections import Counter
 from collections.abc import Iterable, Sequence, Set
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
 from grader.catalogue import LabRef, built_in, load, resolve, suggestion
-from grader.classroom.students import Lateness, Student
 from grader.errors import GraderError
 from grader.report.results import Feedback, show
 from grader.sandbox.messages import Limits
 from grader.sitting import Settings
+
+if TYPE_CHECKING:  # grading one file comes this way too, and needs none of it
+    from grader.classroom.students import Lateness, Student
 
 Amount = Annotated[float, Meta(ge=0, le=1e6)]
 Percent = Annotated[float, Meta(ge=0, le=100)]
@@ -97,7 +99,7 @@ class Assignment(Struct):
                     "Give it in the assignment's own points, not the gradebook's."
                 )
 
-    def check_names(self, students: Sequence[Student]) -> None:
+    def check_names(self, students: Sequence["Student"]) -> None:
         """Refuse an override that is not for exactly one student or one group."""
         keys = self.policy.students.keys()
         if not keys:
@@ -119,7 +121,7 @@ class Assignment(Struct):
                     f"The overrides for {both[0]!r} and {both[1]!r} are for the same student. Make them one."
                 )
 
-    def override(self, student: Student) -> Override:
+    def override(self, student: "Student") -> Override:
         """Key by key, a member's own counts before their group's."""
         students = self.policy.students
         found = [
@@ -129,7 +131,7 @@ class Assignment(Struct):
             **{key: value for each in found for key, value in asdict(each).items() if value not in (None, "")}
         )
 
-    def mark(self, score: float | None, override: Override, lateness: Lateness) -> Mark:
+    def mark(self, score: float | None, override: Override, lateness: "Lateness") -> Mark:
         late, days = self.policy.late, self.days_late(override, lateness)
         if override.score is not None:
             return Mark(days, 0, override.score, override.note or "The score was set by the instructor.")
@@ -138,7 +140,7 @@ class Assignment(Struct):
         penalty = round(score * min(days * late.percent_per_day, late.max_percent) / 100, 4) if late else 0
         return Mark(days, penalty, round(score - penalty, 4), override.note)
 
-    def days_late(self, override: Override, lateness: Lateness) -> float:
+    def days_late(self, override: Override, lateness: "Lateness") -> float:
         """Each day begun counts. A bare flag that work is late counts as one."""
         if override.days_late is not None:
             return override.days_late
