@@ -1,10 +1,68 @@
-"""Sarsa, for the example of an instructor's own lab."""
+# %% [markdown]
+# # Sarsa: learn from what you really do
+#
+# TD(0) judges a policy that it is given. Sarsa makes the same nudge on a value $Q(s, a)$ for each *action* in each
+# state, and mostly takes the action that looks best. So the policy that it judges is its own, slips and all, and that
+# policy improves as it learns (Sutton and Barto, section 6.4).
+#
+# **You need** the grader (installed as your instructor describes), NumPy, Gymnasium and Matplotlib.
 
+# %%
+import gymnasium as gym
+import matplotlib.pyplot as plt
 import numpy as np
 
+from grader import check, ready
 
+# %% [markdown]
+# ## Choose first, then learn
+#
+# To find anything new, the agent has to explore. It is *ε-greedy*: with probability ε it takes any action at random,
+# and otherwise a best one.
+#
+# It takes action $a$ in state $s$, gets the reward $r$, lands in $s'$, and chooses its next action, $a'$. Those five
+# letters give Sarsa its name, and its update needs them all:
+#
+# $$\text{target} = r + \gamma\, Q(s', a')$$
+#
+# $$Q(s, a) \leftarrow Q(s, a) + \alpha\,\big(\text{target} - Q(s, a)\big)$$
+#
+# Then it really takes $a'$, without choosing again. When the step ends the episode, nothing follows. The target is the
+# reward alone.
+#
+# ## With a pencil
+#
+# Take α = 0.5 and γ = 0.9. The action just taken is worth −2, and it pays −1. The agent lands in a state whose three
+# actions are worth [−4, −3, −6]. What is the action just taken worth afterwards,
+#
+# 1. if the agent chooses the best action next?
+# 2. if it explores, and chooses the last?
+# 3. if, instead, the episode ends?
+#
+# <details><summary>Check your answers</summary>
+#
+# 1. The target is −1 + 0.9 × (−3) = −3.7, so the value becomes −2 + 0.5 × (−3.7 + 2) = **−2.85**.
+# 2. The target is −1 + 0.9 × (−6) = −6.4, so the value becomes **−4.2**. The action takes some blame for leading to a
+#    place where exploring is costly. Q-learning would still say −2.85.
+# 3. The target is −1, so the value becomes −2 + 0.5 × (−1 + 2) = **−1.5**.
+#
+# </details>
+
+# %% [markdown]
+# ## Your turn
+#
+# An episode calls `agent_start` once, `agent_step` after each move but the last, and `agent_end` after the last. $Q$ is
+# `self.q`, with a row for each state and a column for each action. α is `self.step_size` and γ is `self.discount`.
+#
+# Run the cells from the top, and fill in each place marked YOUR CODE HERE. **After every edit, run that cell again,
+# save, and run the check.** When the check names a mistake, `grade explain MISTAKE` in a terminal gives the idea with a
+# worked example.
+
+
+# %%
 class SarsaAgent:
     def agent_init(self, info):
+        """Given: keep the settings, and start every value at 0."""
         self.num_states = info["num_states"]
         self.num_actions = info["num_actions"]
         self.epsilon = info["epsilon"]
@@ -14,23 +72,148 @@ class SarsaAgent:
         self.q = np.zeros((self.num_states, self.num_actions))
 
     def choose_action(self, state):
+        """Given: ε-greedy, with ties broken at random."""
         if self.rand_generator.rand() < self.epsilon:
             return self.rand_generator.randint(self.num_actions)
         return self.rand_generator.choice(np.flatnonzero(self.q[state] == self.q[state].max()))
 
     def agent_start(self, state):
+        """Given: choose the first action, and remember it with its state."""
         self.prev_state = state
         self.prev_action = self.choose_action(state)
         return self.prev_action
 
     def agent_step(self, reward, state):
+        """Learn from taking `self.prev_action` in `self.prev_state`, which paid `reward` and led to `state`.
+
+        Choose the next action, and update the old pair's value. Then remember the new pair, and return its action.
+        """
+        ### BEGIN SOLUTION
         action = self.choose_action(state)
         target = reward + self.discount * self.q[state, action]
         error = target - self.q[self.prev_state, self.prev_action]
         self.q[self.prev_state, self.prev_action] += self.step_size * error
         self.prev_state, self.prev_action = state, action
         return action
+        ### END SOLUTION
 
     def agent_end(self, reward):
+        """Learn from taking `self.prev_action` in `self.prev_state`, which paid `reward` and ended the episode."""
+        ### BEGIN SOLUTION
         error = reward - self.q[self.prev_state, self.prev_action]
         self.q[self.prev_state, self.prev_action] += self.step_size * error
+        ### END SOLUTION
+
+
+# %%
+check(SarsaAgent)
+
+# %% [markdown]
+# ## Experiment: learning to walk by a cliff
+#
+# This is Gymnasium's CliffWalking, whose actions are 0 up, 1 right, 2 down and 3 left.
+#
+# ```
+#  0  1  2  3  4  5  6  7  8  9 10 11
+# 12 13 14 15 16 17 18 19 20 21 22 23
+# 24 25 26 27 28 29 30 31 32 33 34 35
+#  S  x  x  x  x  x  x  x  x  x  x  G      start 36, cliff 37 to 46, goal 47
+# ```
+#
+# Every move pays −1, but a step off the cliff pays −100 and puts the walker back at the start. Only the goal ends an
+# episode.
+#
+# We plot the reward that your agent collects while it learns, exploring as it goes. Then we switch exploring off and
+# follow its best actions: the *greedy path*. This is example 6.6 of the textbook, where Q-learning takes the 13 steps
+# along the edge, and collects about −50 an episode while it explores. Before you run it, guess: can a longer path
+# collect more?
+#
+# Sarsa's values never quite settle, so now and then even right code has a greedy path that gets stuck. The reward is
+# the surer sign.
+
+
+# %%
+def has_blown_up(agent):
+    return not np.abs(agent.q).max() < 1e9
+
+
+def run_episode(env, agent, max_steps=200):
+    """Let the agent walk from the start, and return the sum of its rewards."""
+    state, _ = env.reset()
+    action = agent.agent_start(state)
+    total = 0
+    for _ in range(max_steps):
+        state, reward, done, _, _ = env.step(int(action))
+        total += reward
+        if done:
+            agent.agent_end(reward)
+            break
+        action = agent.agent_step(reward, int(state))
+        if has_blown_up(agent):
+            break
+    return total
+
+
+def practise(env, seed, epsilon, step_size, episodes=400):
+    """A trained agent, and the reward that it collected in each episode."""
+    agent = SarsaAgent()
+    agent.agent_init(
+        {"num_states": 48, "num_actions": 4, "epsilon": epsilon, "step_size": step_size, "discount": 1.0, "seed": seed}
+    )
+    rewards = np.full(episodes, np.nan)
+    for episode in range(episodes):
+        rewards[episode] = run_episode(env, agent)
+        if has_blown_up(agent):
+            print(f"The values have blown up in episode {episode + 1}, so this run stops there.")
+            break
+    return agent, rewards
+
+
+def greedy_path(env, agent, max_steps=50):
+    path = [env.reset()[0]]
+    while path[-1] != 47 and len(path) <= max_steps:
+        path.append(env.step(int(agent.q[path[-1]].argmax()))[0])
+    return np.array(path)
+
+
+def draw_cliff(ax):
+    ax.set(xlim=(-0.5, 11.5), ylim=(3.5, -0.5), aspect="equal", xticks=[], yticks=[])
+    ax.hlines(np.arange(0.5, 3), -0.5, 11.5, color="0.85", zorder=0)
+    ax.vlines(np.arange(0.5, 11), -0.5, 3.5, color="0.85", zorder=0)
+    ax.fill_between([0.5, 10.5], 2.5, 3.5, color="0.8")
+    for column, label in [(0, "start"), (5.5, "cliff"), (11, "goal")]:
+        ax.text(column, 3.35, label, ha="center", size=8)
+
+
+# %%
+EPSILON, STEP_SIZE = 0.1, 0.2
+
+if ready(SarsaAgent):
+    env = gym.make("CliffWalking-v1")
+    agents, rewards = zip(*(practise(env, seed, EPSILON, STEP_SIZE) for seed in range(3)), strict=True)
+    curve = np.mean(rewards, axis=0).reshape(-1, 20).mean(axis=1)
+    path = greedy_path(env, agents[0])
+
+    _, axes = plt.subplots(1, 2, figsize=(11, 3.3), width_ratios=[2, 3], layout="constrained")
+    axes[0].plot(
+        20 * np.arange(1, len(curve) + 1), curve, "o-", ms=4, label="your agent (3 runs, means of 20 episodes)"
+    )
+    axes[0].axhline(-13, color="black", linestyle=":", label="best possible, −13")
+    axes[0].axhline(-50, color="C1", linestyle="--", label="Q-learning at ε = 0.1, about −50")
+    axes[0].set(title="Reward while learning", xlabel="episode", ylabel="reward in an episode")
+    axes[0].legend()
+    draw_cliff(axes[1])
+    axes[1].plot(path % 12, path // 12, "o-")
+    axes[1].set_title(f"Greedy path: {len(path) - 1} steps" if path[-1] == 47 else "The greedy path misses the goal")
+    plt.show()
+    print(f"Mean reward over the last 100 episodes: {np.mean(np.array(rewards)[:, -100:]):.1f}")
+
+# %% [markdown]
+# ## To think about
+#
+# 1. A walker on the edge falls only when it explores, and then only one time in four. With ε = 0.1, how likely is it to
+#    pass ten such squares without a fall? How does Sarsa's target get to hear of that risk?
+# 2. Predict the greedy path for `EPSILON` at 0, then try it. How could you change ε over time, to learn safely and
+#    still end on the shortest path?
+# 3. Set `STEP_SIZE` to 0.9. The world has no chance in it, and yet the reward gets much worse. Where does the noise
+#    come from?
