@@ -3,6 +3,7 @@
 import ast
 import copy
 from collections.abc import Callable
+from functools import lru_cache
 
 from grader.submission.names import Statement
 from grader.submission.syntax import Parsed, compile_statement
@@ -10,9 +11,25 @@ from grader.submission.syntax import Parsed, compile_statement
 BLOCKS = (ast.For, ast.While, ast.If, ast.With)
 
 
+@lru_cache(maxsize=2048)
+def _analysed(node: ast.stmt, block: Statement) -> Statement:
+    return Statement(block.label, Parsed(node, block.code, ast.unparse(node)))
+
+
+def inside(block: Statement) -> list[Statement]:
+    """The plain statements in a block, at any depth, last first."""
+    pending, found = [block.node], []
+    while pending:
+        if isinstance(node := pending.pop(), BLOCKS):
+            pending += [*node.body, *getattr(node, "orelse", [])]
+        else:
+            found.append(_analysed(node, block))
+    return found
+
+
 def thinned(block: Statement, is_needed: Callable[[Statement], bool]) -> Statement:
     def analysed(node: ast.stmt) -> Statement:
-        return Statement(block.label, Parsed(node, block.code, ast.unparse(node)))
+        return _analysed(node, block)
 
     def thin(node: ast.stmt) -> ast.stmt | None:
         if not isinstance(node, BLOCKS):

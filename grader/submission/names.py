@@ -5,6 +5,7 @@ import symtable
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from types import CodeType
+from typing import NamedTuple
 
 from grader.errors import Unreadable
 from grader.submission.syntax import Parsed, Reading
@@ -12,6 +13,12 @@ from grader.submission.syntax import Parsed, Reading
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 _BRANCHES = (ast.If, ast.For, ast.While, ast.Try, ast.Match, ast.AsyncFor)
 _COMPREHENSIONS = {"listcomp", "setcomp", "dictcomp", "genexpr"}
+
+
+class Effects(NamedTuple):
+    globals: set[str]  # those that it may change
+    changes_arguments: bool
+    calls: set[str]  # the names of functions, classes and methods
 
 
 class Statement:
@@ -71,17 +78,34 @@ class Statement:
                     self.calls.update({name: set() for name in _root(decorator) if name not in self.calls})
 
     @cached_property
-    def effects_of_calling(self) -> tuple[set[str], bool]:
-        """For a function: the globals that a call may change, and whether it may change its arguments."""
-        if not isinstance(self.node, ast.FunctionDef):
-            return set(), False
-        changed = {name for node in ast.walk(self.node) for name in _changed_by(node)}
-        for node in ast.walk(self.node):
+    def effects(self) -> dict[str, Effects]:
+        """Of calling the function that it defines, or each of a class's own static and class methods."""
+        if isinstance(node := self.node, ast.FunctionDef):
+            return {node.name: self._effects(node)}
+        methods = node.body if isinstance(node, ast.ClassDef) else []
+        return {
+            each.name: self._effects(each)
+            for each in methods
+            if isinstance(each, ast.FunctionDef) and [first.arg for first in each.args.args[:1]] != ["self"]
+        }
+
+    def _effects(self, function: ast.FunctionDef) -> Effects:
+        changed, calls, declared = set[str](), set[str](), set[str]()
+        for node in ast.walk(function):
+            changed.update(_changed_by(node))
             match node:
-                case ast.Expr(ast.Call(ast.Attribute(ast.Name(name), "update" | "append" | "extend" | "add"))):
-                    changed.add(name)
-        arguments = {argument.arg for argument in self.node.args.args}
-        return self.binds_later | (changed & self.reads_later), bool(changed & arguments)
+                case ast.Expr(ast.Call(ast.Attribute(owner, "update" | "append" | "extend" | "add" | "clear" | "pop"))):
+                    changed.update(_root(owner))
+                case ast.Call(ast.Name(name)):
+                    calls.add(name)
+                case ast.Call(ast.Attribute(ast.Name(name), method)):
+                    calls |= {name, method}
+                case ast.Global(names):
+                    declared.update(names)
+        arguments = {argument.arg for argument in function.args.args}
+        own_class = self.binds if function is not self.node and "cls" in changed else set()
+        changed_globals = (self.binds_later & declared) | (changed & self.reads_later - arguments) | own_class
+        return Effects(changed_globals, bool(changed & arguments - {"cls"}), calls)
 
     @cached_property
     def mentions(self) -> set[str]:

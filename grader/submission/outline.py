@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Set
 
 from grader.errors import Unreadable
-from grader.submission.blocks import BLOCKS, thinned
+from grader.submission.blocks import BLOCKS, inside, thinned
 from grader.submission.names import Statement, analyse
 from grader.submission.read import Cell
 
@@ -56,11 +56,21 @@ class Outline:
     ) -> tuple[Statement, set[str]]:
         """A loop or a branch with only what the live names depend on: a sweep over γ, say, without its training."""
         reads: set[str] = set()
+        writers: dict[str, list[Statement]] = defaultdict(list)
+        for inner in inside(block):
+            for name in self._touched_by(inner) - supplied:
+                writers[name].append(inner)
+        pending = set(live)
         while True:
-            thin = thinned(block, lambda inner: bool(self._touched_by(inner) & (live | reads) - supplied))
-            if (more := _closure(thin.reads, reach)) <= reads:
+            while pending:
+                for inner in writers.pop(pending.pop(), ()):
+                    pending |= (more := _closure(inner.reads, reach) - reads)
+                    reads |= more
+            needed = (live | reads) - supplied
+            thin = thinned(block, lambda inner, needed=needed: not needed.isdisjoint(self._touched_by(inner)))  # type: ignore[misc]
+            if not (pending := _closure(thin.reads, reach) - reads):  # what the headers of its loops and branches read
                 return thin, reads
-            reads.update(more)
+            reads |= pending
 
     def _follow(self, statement: Statement) -> set[str]:
         """Take in the next statement, and give the names that it may bind or change."""
@@ -80,10 +90,21 @@ class Outline:
         # `CONFIG.update(…)` changes a value; `np.save(…)` and `Agent.demo()` do not.
         changed = statement.changes | {name for name in statement.sends_to if _is_value(self.bound.get(name))}
         for function, arguments in statement.calls.items():
-            if function in self.bound:
-                globals_changed, changes_arguments = self.bound[function].effects_of_calling
-                changed |= globals_changed | (arguments if changes_arguments else set())
+            globals_changed, changes_arguments = self._effects_of_calling(function, statement.mentions)
+            changed |= globals_changed | (arguments if changes_arguments else set())
         return statement.binds | _closure(changed, self._shared)
+
+    def _effects_of_calling(self, name: str, methods: Set[str]) -> tuple[set[str], bool]:
+        """The globals that a call may change, through the calls that it makes too, and whether it changes arguments."""
+        changed, changes_arguments, pending, seen = set[str](), False, [(name, methods)], {name}
+        for callee, called in pending:
+            for function, effects in self.bound[callee].effects.items() if callee in self.bound else ():
+                if function == callee or function in called:
+                    changed |= effects.globals
+                    changes_arguments |= effects.changes_arguments and (callee == name or function == callee)
+                    pending += [(each, effects.calls) for each in effects.calls - seen]
+                    seen |= effects.calls
+        return changed, changes_arguments
 
     def _follow_reads(self, supplied: Set[str]) -> tuple[list[set[str]], Links]:
         """What each statement reads as it runs, and what using each name at the end would go on to read."""
