@@ -78,9 +78,13 @@ class Reading:
                     break
                 self.errors.append((at + offset + 1, error.msg))
                 stand_in = f"{SYNTAX_ERROR}({error.msg!r}, {self.label!r}, {at + offset + 1})"
-                if "after function definition" in error.msg:  # nothing but comments in it: a blank
-                    stand_in = "raise NotImplementedError"
                 start, end = _broken_block(lines, at) if error.lineno else (0, len(lines))
+                if "after function definition" in error.msg:
+                    end = next((i for i in range(end, len(lines)) if _begins_a_definition(lines, i, start)), len(lines))
+                    if not re.search(
+                        r"(?m)^\s*[^\s#]", "\n".join(lines[at + 1 : end])
+                    ):  # nothing but comments: a blank
+                        stand_in = "raise NotImplementedError"
                 lines[start:end] = [_raising(lines[start:end], stand_in)] + [""] * (end - start - 1)
         return self._parse(_raising(["", *original], stand_in), offset)
 
@@ -195,8 +199,15 @@ def _broken_block(lines: list[str], at: int) -> tuple[int, int]:
     return start, next((i for i in range(at + 1, len(lines)) if opens(i) and _indent(lines[i]) <= depth), len(lines))
 
 
+def _begins_a_definition(lines: list[str], index: int, broken: int) -> bool:
+    """A body that was left unindented runs on to the next definition or, without a `return`, is no body at all."""
+    is_body = any(re.match(r"\s*(return\b|self\.|\"\"\"|''')", line) for line in lines[broken + 1 : index + 1])
+    is_definition = re.match(r"\s*(def|class|@)\b", lines[index]) and _indent(lines[index]) <= _indent(lines[broken])
+    return bool(is_definition) or not is_body
+
+
 def _raising(block: list[str], stand_in: str) -> str:
-    if function := re.match(r"([ \t]*)def\s+([^\W\d]\w*)", block[0], re.ASCII):
+    if function := re.match(r"([ \t]*)def\s+([^\W\d]\w*)", block[0].replace("\xa0", " "), re.ASCII):
         return f"{function[1]}def {function[2]}(*args, **kwargs): {stand_in}"
     return stand_in if stand_in.startswith("raise") else " = ".join([*_names_bound(block), stand_in])
 
