@@ -22,6 +22,7 @@ class Crash(NamedTuple):
     failure: Failure
     line: str  # where it was raised
     caller: str  # the line of the graded function that was running
+    keeps_reset_whole: bool  # whether the code takes all that `reset` returns for the state
     size_written_in: str  # such as "4 actions", if the code has that number and works only at that size
 
     def says(self, kinds: str, pattern: str = "") -> bool:
@@ -87,6 +88,18 @@ KINDS = [
         "It may have worked because your kernel remembered an old import. Add `{usual_import}`.",
         Lesson("A module is used but never imported.", "np.zeros(3)", "import numpy as np; np.zeros(3)"),
         lambda c: c.says("NameError") and c.failure.name in USUAL_IMPORTS,
+    ),
+    Kind(
+        "global-instead-of-self",
+        "Inside the class you use `{name}`, which is one object that an experiment makes, not the one being called.",
+        "Write `self` in place of `{name}`.",
+        Lesson("A method reaches its own object through `self`.", "agent.values[state]", "self.values[state]"),
+        lambda c: (
+            c.says("NameError")
+            and any(f"self.{each}" in c.failure.variables for each in re.findall(rf"\b{c.failure.name}\.(\w+)", c.line))
+            and c.failure.name not in ("np", *USUAL_IMPORTS)
+            and not c.failure.near_name.startswith("self")
+        ),
     ),
     Kind(
         "missing-self",
@@ -158,7 +171,48 @@ KINDS = [
         "Your code is written for {size}, and crashes on other sizes.",
         "Take the size from what you are given, not from a constant.",
         Lesson("The code works for one size of table only.", "choice(4, p=row)", "choice(len(row), p=row)"),
-        lambda c: c.size_written_in and c.says("IndexError ValueError KeyError RuntimeError " + messages.BREACH),
+        lambda c: c.size_written_in and c.says("IndexError ValueError KeyError RuntimeError " + messages.INTERFACE),
+    ),
+    Kind(
+        "cannot-draw-from-that",
+        "You draw from something that is not a flat list: from pairs, or from a dict or its keys.",
+        "Make a list, `items = list(...)`, and draw an index into it: `items[generator.choice(len(items))]`.",
+        Lesson("`choice` takes a flat list of numbers, or a length.", "choice(model.keys())", "choice(list(model))"),
+        lambda c: c.says(
+            "ValueError TypeError", r"a must be (1-dim|a sequence or an int)|'dict_\w+' object (is not subs|cannot be)"
+        ),
+    ),
+    Kind(
+        "old-gym-interface",
+        "Your code expects other results from the environment than it gives.",
+        "In Gymnasium, `reset` returns `(state, info)`, and `step` `(state, reward, terminated, truncated, info)`.",
+        Lesson("Gymnasium's `reset` returns a pair.", "state = env.reset()", "state, info = env.reset()"),
+        lambda c: (
+            (c.says("ValueError TypeError", "unpack") and re.search(r"\.(step|reset)\(", c.line))
+            or (
+                c.says("IndexError TypeError", r"only integers|unhashable type: 'dict'|not tuple")
+                and c.keeps_reset_whole
+            )
+        ),
+    ),
+    Kind(
+        "missing-key",
+        "A dict has no key {message}.",
+        "An entry must be made before it is read. In a dict of dicts, make the inner one on the first visit.",
+        Lesson(
+            "The inner dict is not there yet.", "model[state][action] = x", "model.setdefault(state, {})[action] = x"
+        ),
+        lambda c: c.says("KeyError"),
+    ),
+    Kind(
+        "shapes-do-not-fit",
+        "Two arrays meet whose shapes do not fit each other.",
+        "Print each one's `.shape`. Do you have a whole table where one row is due, or a row where one number is?",
+        Lesson("Arrays combine only where their shapes agree.", "chances * self.q", "chances * self.q[state]"),
+        lambda c: c.says(
+            "ValueError RuntimeError",
+            r"broadcast|not aligned|mismatch in its core|must match the size|same number of dim|cannot be multiplied",
+        ),
     ),
     Kind(
         "none-used",
@@ -176,7 +230,7 @@ KINDS = [
     ),
     Kind(
         "asked-of-wrong-object",
-        "You ask `{asked_of}` for `.{name}`, and it has none: {message}.",
+        "`{asked_of}` has no attribute `{name}`: {message}.",
         "Check which variable holds what you want.",
         Lesson("The variable holds something else than was meant.", "states[0].action", "series[0].action"),
         lambda c: c.says("AttributeError") and c.failure.name and _asked_of(c) != "self",
@@ -193,7 +247,7 @@ KINDS = [
         "A function is called with other arguments than it takes: {message}.",
         "Compare the call with the `def`. A method's first parameter is `self`, which the call does not pass.",
         Lesson("A call does not match its `def`.", "self.argmax(self, row)", "self.argmax(row)"),
-        lambda c: c.says("TypeError", r"positional argument|keyword argument"),
+        lambda c: c.says("TypeError", r"positional argument|keyword argument|invalid combination of arg"),
     ),
     Kind(
         "not-an-index",
@@ -255,14 +309,34 @@ KINDS = [
         Lesson("The whole table is overwritten by one number.", "self.values = new", "self.values[state] = new"),
     ),
     Kind(
-        "start-changes-table",
+        "rows-shared",
         "{message}",
-        "Make the table once, in `agent_init`. A new episode keeps it.",
+        "`[row] * n` repeats one list n times. Make a new row for each state.",
+        Lesson("Changing one row changes them all.", "[[0.0] * actions] * states", "np.zeros((states, actions))"),
+    ),
+    Kind(
+        "table-shared",
+        "{message}",
+        "Make the table in `agent_init`. One made in the class's body, or as a default argument, is made only once.",
         Lesson(
-            "Values are learnt over many episodes.",
-            "def agent_start(self, state): self.values[:] = 0",
-            "def agent_init(self, info): self.values = np.zeros(states)",
+            "Each agent needs its own table.",
+            "class Agent: values = {}",
+            "def agent_init(self, info): self.values = {}",
         ),
+    ),
+    Kind(
+        "no-stop-at-the-end",
+        "{message}",
+        "Leave the loop when `terminated` or `truncated` is true, and reset the environment.",
+        Lesson(
+            "An episode that is over takes no more steps.", "if terminated: pass", "if terminated or truncated: break"
+        ),
+    ),
+    Kind(
+        "no-reset",
+        "{message}",
+        "Begin each episode with `env.reset()`.",
+        Lesson("An episode begins with a reset.", "state = 0", "state, info = env.reset()"),
     ),
     Kind(
         "setting-changed",
@@ -289,10 +363,10 @@ KINDS = [
 
 def name_crash(crash: Crash) -> list[Finding]:
     failure = crash.failure
-    breach = failure.name if failure.kind == messages.BREACH else None
-    kind = next((kind for kind in KINDS if kind.fits(crash) or kind.id == breach), None)
+    id = failure.name if failure.kind == messages.INTERFACE else None
+    kind = next((kind for kind in KINDS if kind.fits(crash) or kind.id == id), None)
     if kind is None:
-        return [Finding(breach, failure.message, "")] if breach else []
+        return [Finding(id, failure.message, "")] if id else []
     details = {
         "message": failure.message,
         "name": failure.name,
