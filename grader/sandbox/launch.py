@@ -30,35 +30,41 @@ class Process(NamedTuple):
     end: Callable[[], int]  # kills it, clears up, and gives its exit status
 
 
-def launch(heavy: tuple[str, ...]) -> Process:
-    """A fresh worker, with `heavy` packages such as torch already imported."""
+def launch(preload: tuple[str, ...]) -> Process:
+    """A fresh worker, with the `preload` modules, such as torch, already imported."""
     if not FORKING:
-        return _spawn(heavy)
+        return _spawn(preload)
     try:
-        return fork_server(heavy).fork()
+        return fork_server(preload).fork()
     except (OSError, ValueError) as error:
         raise GraderError(f"The worker process could not be started: {error}") from error
 
 
-def confinement_gaps(heavy: tuple[str, ...] = ()) -> list[str]:
+def prestart(preload: tuple[str, ...] = ()) -> None:
+    """Let the fork server do its imports, on another core, while the grader gets ready."""
+    if FORKING:
+        fork_server(preload)
+
+
+def confinement_gaps(preload: tuple[str, ...] = ()) -> list[str]:
     """Why students' code is not fully confined here; nothing if it is."""
-    return fork_server(heavy).greeting()[1:] if FORKING else ["only Linux can confine it"]
+    return fork_server(preload).greeting()[1:] if FORKING else ["only Linux can confine it"]
 
 
-def fork_server(heavy: tuple[str, ...] = ()) -> "ForkServer":
+def fork_server(preload: tuple[str, ...] = ()) -> "ForkServer":
     """This thread's fork server, started if need be."""
     servers: dict[object, ForkServer] = vars(_servers).setdefault("running", {})
-    key = os.getpid(), heavy
+    key = os.getpid(), preload
     if key not in servers or servers[key].process.poll() is not None:
-        servers[key] = ForkServer(heavy)
+        servers[key] = ForkServer(preload)
     return servers[key]
 
 
 class ForkServer:
-    def __init__(self, heavy: tuple[str, ...]) -> None:
+    def __init__(self, preload: tuple[str, ...]) -> None:
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
-            self.process = _python(["fork", *heavy], stdin=theirs.fileno(), stdout=subprocess.DEVNULL)
+            self.process = _python(["fork", *preload], stdin=theirs.fileno(), stdout=subprocess.DEVNULL)
         self._greeting: list[str] = []
 
     def greeting(self) -> list[str]:
@@ -84,11 +90,11 @@ class ForkServer:
         return Process(pid, requests, replies, scratch, end)
 
 
-def _spawn(heavy: tuple[str, ...]) -> Process:
+def _spawn(preload: tuple[str, ...]) -> Process:
     import tempfile
 
     scratch = tempfile.TemporaryDirectory(prefix="rl-grader-", ignore_cleanup_errors=True)
-    process = _python(["single", *heavy], stdin=subprocess.PIPE, stdout=subprocess.PIPE, folder=scratch.name)
+    process = _python(["single", *preload], stdin=subprocess.PIPE, stdout=subprocess.PIPE, folder=scratch.name)
     assert process.stdin and process.stdout
     requests, replies = process.stdin, process.stdout
 

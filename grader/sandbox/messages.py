@@ -4,15 +4,16 @@ Requests are pickled, because the worker trusts the grader. Replies are MessageP
 size limit, because the grader trusts nothing that comes from a process in which a student's code has run.
 """
 
-from collections.abc import Callable
 from typing import IO, Any
 
 import msgspec
 
+from grader.drivers.code import Case, Driver
 from grader.sandbox.scratch import Data
 
 MAIN = "__main__"
 SYNTAX_ERROR = "__syntax_error__"  # the built-in that stands in for code that does not parse
+WATCH = "__watch__"  # the built-in that watched expressions report to
 NO_LANDLOCK = "the kernel offers no Landlock"
 MAX_REPLY_BYTES = 4_000_000
 
@@ -41,19 +42,27 @@ class Step(msgspec.Struct):
 
 class Load(msgspec.Struct):
     modules: dict[str, list[Step]]
-    supplied: dict[str, Callable[[], object]]
+    given: bytes  # the code that the lab gives, which runs apart from the student's
+    supplied: dict[str, str]  # globals of the student's that we provide instead → their names in the given code
     limits: Limits
     given_up: dict[int, "Failure"]  # the main steps that ended an earlier worker
     data: Data
 
 
+class Substitute(msgspec.Struct):
+    """An experiment on one watched expression: from its `first` evaluation on, it has these values instead."""
+
+    site: int
+    first: int
+    values: list[list[float]] | None  # None turns a condition or a loop round
+
+
 class Run(msgspec.Struct):
-    driver: Callable[[Any, Any], object]
-    cases: list[Any]
-    definition: str  # the class or function to drive
-    exercise: str
-    broken: frozenset[str]  # the lab's earlier exercises that did not pass
-    trace: bool = False
+    driver: Driver
+    cases: list[Case]
+    set_aside: frozenset[str]
+    watched: dict[str, list[Step]] | None = None  # the program again, with calls of WATCH in it
+    substitutes: list[Substitute] = []  # for each case, if it is watched
 
 
 class Failure(msgspec.Struct, frozen=True):
@@ -61,25 +70,29 @@ class Failure(msgspec.Struct, frozen=True):
     message: str
     place: Place | None = None
     call: str = ""  # the call that set it off, such as "agent_step(-1, 2)"
-    name: str = ""  # the missing name or module, or the id of a breach of contract
+    name: str = ""  # the missing name or module, or the id of an interface error
     near_name: str = ""
     caller: Place | None = None  # the outermost line of the student's that was running
+    is_deliberate: bool = False  # an `assert` or a `raise` of the student's own
+    variables: dict[str, str] = {}  # at that line: what each dict holds, and each array's shape
+    printed: str = ""
 
 
 UNDEFINED = "undefined"  # there is no such class, function or method
-BREACH = "breach"  # the code ran, but what it gave is not of the form that the lab asks for
+INTERFACE = "interface"  # the code ran, but what it gave is not of the form that the lab asks for
 DEBUGGER = "debugger"
 TOO_SLOW = "too-slow"
 TOO_BIG = "too-big"
 DIED = "died"
+LAB_FAULT = "lab"
 
 
-class Event(msgspec.Struct):
-    """One executed line, with the numbers that it put into tables and those that it gave a name."""
+class Event(msgspec.Struct, array_like=True):
+    """A watched expression was evaluated."""
 
-    place: Place
-    stored: list[float]
-    named: list[float]
+    site: int
+    call: int  # during which of the driver's calls
+    numbers: list[float] | None  # None for a value that holds none, or too many
 
 
 class Reply(msgspec.Struct):
@@ -87,7 +100,9 @@ class Reply(msgspec.Struct):
 
     seen: list[msgspec.Raw] = []
     failures: dict[int, Failure] = {}
-    trace: list[Event] = []
+    events: list[Event] = []
+    is_cut_short: bool = False  # there were more events than that
+    printed: dict[int, str] = {}  # by each call of a watched case
     fatal: Failure | None = None  # the worker's last words
 
 

@@ -10,55 +10,40 @@ import traceback
 import warnings
 from collections.abc import Callable
 from types import FrameType
-from typing import IO, Any, NoReturn
+from typing import IO, NoReturn
 
 import msgspec
 import numpy as np
 
-from grader.sandbox.messages import MAIN, TOO_BIG, TOO_SLOW, Failure, Limits, Load, Reply, Run, receive, send
-from grader.sandbox.stand_ins import loading
+from grader.drivers.code import Code
+from grader.drivers.packages import seed_all
+from grader.sandbox.messages import LAB_FAULT, MAIN, TOO_BIG, TOO_SLOW, Failure, Limits, Load, Reply, Run, receive, send
+from grader.sandbox.printing import Printed
+from grader.sandbox.stand_ins import OLD_NUMPY_NAMES, loading
 from grader.sandbox.student import StudentCode
-from grader.sandbox.subject import Subject
-
-
-class _NoEntropy(np.random.bit_generator.ISeedSequence):
-    def generate_state(self, n_words: int, dtype: Any = None) -> Any:
-        return [0] * n_words
-
-
-class RandomState(np.random.RandomState):
-    """Gives the same numbers as numpy's own, which spends 85 µs on a random state that the seed then overwrites.
-    Every case builds an agent, so that was a third of a worker's time."""
-
-    def __init__(self, seed: Any = None) -> None:
-        is_plain = type(seed) is int
-        super().__init__(np.random.MT19937(_NoEntropy()) if is_plain else seed)  # type: ignore[arg-type]
-        if is_plain:
-            self.seed(seed)
+from grader.sandbox.watching import MAX_EVENTS, Watcher
 
 
 def prepare() -> None:
     """What every worker has in common. Chance is seeded, so that the same file always gets the same grade."""
     warnings.simplefilter("ignore")
     np.seterr(all="ignore")
-    np.random.seed(0)
-    np.random.RandomState = RandomState  # type: ignore[misc]
+    vars(np).update({name: each for name, each in OLD_NUMPY_NAMES.items() if name not in vars(np)})
     gc.set_threshold(20_000)
     np.random.bit_generator.randbits = random.Random(0).getrandbits  # type: ignore[attr-defined]
-    RandomState(0).choice(range(2), p=np.ones(2) / 2)  # numpy sets up much on first use; once here serves every worker
-    if "torch" in sys.modules:
-        sys.modules["torch"].manual_seed(0)
+    np.random.RandomState(0).choice(range(2), p=np.ones(2) / 2)  # numpy sets up much on first use: once for all workers
+    seed_all(0)
     null = os.open(os.devnull, os.O_RDWR)
     for standard_stream in (0, 1, 2):
         os.dup2(null, standard_stream)
     os.close(null)
-    sys.stdout = sys.stderr = open(1, "w", encoding="utf-8", errors="replace", closefd=False)  # noqa: SIM115
 
 
 class Runner:
     def __init__(self, requests: IO[bytes], replies: IO[bytes]) -> None:
         self._requests, self._replies = requests, replies
-        self._subject: Subject | None = None
+        self._code = Code({}, {})
+        self._watcher: Watcher | None = None
 
     def serve(self, confine: Callable[[Limits], None]) -> NoReturn:
         try:
@@ -67,7 +52,12 @@ class Runner:
             load.data.unpack()
             random.seed(0)
             sys.argv[:] = ["submission"]
-            self._student = StudentCode(load)
+            try:
+                self._student, self._request = StudentCode(load), load
+            except Exception as error:
+                self._reply(Reply(fatal=Failure(LAB_FAULT, f"The lab's own code fails there: {error!r}.")))
+                raise
+            sys.stdout = sys.stderr = self._printed = Printed(lambda: self._code.last_call)
             signal.signal(signal.SIGINT, self._interrupted)
             self._reply(Reply())
             try:
@@ -90,24 +80,34 @@ class Runner:
             self._reply(Reply())
 
     def _run(self, run: Run) -> Reply:
-        subject = self._subject = Subject(self._student, run)
-        reply = Reply()
+        reply, watcher, student = Reply(), None, self._student
+        if run.watched:
+            self._watcher = watcher = self._watcher or Watcher(self._request, run.watched, self._printed)
+            student = watcher.student
         for index, case in enumerate(run.cases):
+            self._code = code = Code(vars(student.main), student.given, run.set_aside, student.kept)
+            self._printed.clear()
+            seed_all(case.get("seed", 0))
+            if watcher:
+                watcher.begin(code, run.substitutes[index] if run.substitutes else None)
             try:
-                seen = msgspec.msgpack.encode(run.driver(subject, case))
+                seen = msgspec.msgpack.encode(run.driver(code, case))
             except MemoryError:
                 raise
             except BaseException as error:
-                seen = msgspec.msgpack.encode(None)
-                reply.failures[index] = msgspec.structs.replace(self._student.describe(error), call=subject.last_call())
+                seen, failure = msgspec.msgpack.encode(None), student.describe(error)
+                call, printed = code.describe_last_call(), self._printed.by(code.last_call)
+                reply.failures[index] = msgspec.structs.replace(failure, call=call, printed=printed)
             reply.seen.append(msgspec.Raw(seen))
-        reply.trace = subject.tracer.events if subject.tracer else []
+        if watcher and not run.substitutes:
+            reply.events, reply.printed = watcher.events, watcher.printed()
+            reply.is_cut_short = len(watcher.events) >= MAX_EVENTS
         return reply
 
     def _interrupted(self, number: int, frame: FrameType | None) -> NoReturn:
         """The grader is about to end us for passing a limit: say where the code had got to."""
         place = self._student.place(traceback.walk_stack(frame))
-        self._reply(Reply(fatal=Failure(TOO_SLOW, "", place, self._subject.last_call() if self._subject else "")))
+        self._reply(Reply(fatal=Failure(TOO_SLOW, "", place, self._code.describe_last_call())))
         os._exit(0)
 
     def _reply(self, reply: Reply) -> None:

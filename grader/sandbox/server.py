@@ -19,9 +19,9 @@ from grader.sandbox.scratch import empty_working_folder
 
 
 def preload(modules: list[str]) -> None:
-    drivers = Path(__file__).parents[1] / "labs" / "drivers"
+    drivers = Path(__file__).parents[1] / "drivers"
     for driver in drivers.glob("[!_]*.py"):
-        importlib.import_module(f"grader.labs.drivers.{driver.stem}")
+        importlib.import_module(f"grader.drivers.{driver.stem}")
     for module in modules:
         with suppress(ImportError):  # the student's own import of it will say so
             importlib.import_module(module)

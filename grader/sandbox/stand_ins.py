@@ -1,9 +1,15 @@
 """In the worker: what takes the place of modules that are absent, or that only draw or debug."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FunctionType
 from typing import Any, NoReturn
+
+from grader.drivers.code import InterfaceError
+from grader.drivers.packages import np, torch
+from grader.drivers.stored import SGD
+from grader.drivers.world import World
 
 
 class Absent:
@@ -87,19 +93,45 @@ class Inert:
     def __iter__(self) -> Iterator["Inert"]:  # fig, ax = plt.subplots()
         return iter((self, self))
 
-    __getitem__ = __setitem__ = __enter__ = __call__
+    __getitem__ = __setitem__ = __enter__ = __add__ = __radd__ = __call__
 
     def __exit__(self, *args: object) -> None:
         pass
 
-    def tqdm(self, iterable: object = None, *args: object, **kwargs: object) -> object:
-        return self if iterable is None else iterable
+    @property
+    def tqdm(self) -> "Inert":
+        return _Tqdm()
 
-    def trange(self, *bounds: int, **kwargs: object) -> range:
-        return range(*bounds)
+    tqdm_notebook = tqdm
+
+    def trange(self, *bounds: int, **kwargs: object) -> "ProgressBar":
+        return ProgressBar(range(*bounds))
 
     def set_trace(self, *args: object, **kwargs: object) -> NoReturn:
         raise DebuggerCalled
+
+
+class ProgressBar(Inert):
+    n = 0
+
+    def __init__(self, items: Any) -> None:
+        self._items = items
+
+    def __iter__(self) -> Iterator[Any]:
+        yield from self._items
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __bool__(self) -> bool:
+        return True
+
+
+class _Tqdm(Inert):
+    """Both the package's name and its class's, so that `tqdm(...)` and `tqdm.tqdm(...)` and `tqdm.write(...)` work."""
+
+    def __call__(self, iterable: object = None, *args: object, **kwargs: object) -> Inert:
+        return ProgressBar(iterable)
 
 
 class DebuggerCalled(BaseException):
@@ -107,3 +139,25 @@ class DebuggerCalled(BaseException):
 
 
 INERT_PACKAGES = {"matplotlib", "seaborn", "plotly", "IPython", "tqdm", "pdb", "ipdb"}
+# The NumPy that the courses were written for had these.
+OLD_NUMPY_NAMES: dict[str, object] = {"float": float, "int": int, "bool": bool, "object": object, "float_": float}
+OLD_NUMPY_NAMES |= {"Inf": math.inf, "Infinity": math.inf, "infty": math.inf, "PINF": math.inf, "NINF": -math.inf}
+OLD_NUMPY_NAMES |= {"NaN": math.nan, "NAN": math.nan}
+
+
+class Optimisers:
+    """Stands in for `torch.optim`, whose first use takes a second."""
+
+    def __getattr__(self, name: str) -> Any:
+        return SGD if name[0].isupper() else Inert()
+
+
+def any_network(*args: object, **kwargs: object) -> Any:
+    """Stands in for a network's class, where a lab will put in a network of its own."""
+    return torch.nn.Linear(1, 1)
+
+
+their_globals: dict[str, Any] = {}  # in the worker, given code finds the student's under this name
+# What a lab's given code finds already defined.
+GIVEN_NAMES = {"np": np, "torch": torch, "InterfaceError": InterfaceError, "their_globals": their_globals}
+GIVEN_NAMES |= {"inert": Inert(), "world": World(), "optim": Optimisers(), "AnyNetwork": any_network}

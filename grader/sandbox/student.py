@@ -2,35 +2,33 @@
 
 import builtins
 import difflib
+import dis
 import marshal
+import reprlib
 import sys
 import traceback
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from types import FrameType, ModuleType
 from typing import Any, NoReturn
 
 import msgspec
 
+from grader.drivers.code import InterfaceError, Undefined
 from grader.sandbox import messages
 from grader.sandbox.messages import MAIN, SYNTAX_ERROR, Failure, Load, Place, Step
-from grader.sandbox.stand_ins import INERT_PACKAGES, Absent, DebuggerCalled, Inert, InheritedFromAbsent
+from grader.sandbox.stand_ins import GIVEN_NAMES, INERT_PACKAGES, Absent, DebuggerCalled, Inert, InheritedFromAbsent
 
-MAX_MESSAGE_CHARACTERS = 300
+MAX_MESSAGE_CHARACTERS, MAX_VARIABLES = 300, 60
 _UNBOUND = Absent(NameError())
 
 
-class Failed(Exception):
-    """Carries a failure that has already been put into words."""
-
-    def __init__(self, failure: Failure) -> None:
-        self.failure = failure
-
-
 class StudentCode:
-    def __init__(self, load: Load) -> None:
+    def __init__(self, load: Load, **more_builtins: object) -> None:
         self._steps = load.modules
         self.files = {step.place.file for steps in load.modules.values() for step in steps}
-        self.supplied: dict[str, Any] = {name: make() for name, make in load.supplied.items()}
+        self.given: dict[str, Any] = {"__name__": "given", **GIVEN_NAMES}
+        self.kept: dict[str, Any] = {}
         self._helpers: dict[str, ModuleType] = {}
         self._causes: dict[str, Failure] = {}  # why a name was left unbound
         self._builtins = vars(builtins) | {
@@ -42,8 +40,14 @@ class StudentCode:
             "input": lambda prompt="": "",
             "exit": sys.exit,
             "quit": sys.exit,
+            **more_builtins,
         }
+        self.supplied: dict[str, Any] = {}
+        self.given["__builtins__"] = self._builtins
+        exec(marshal.loads(load.given), self.given)
+        self.supplied = {name: self.given[source] for name, source in load.supplied.items()}
         self.main = self._new_module(MAIN)
+        self.given["their_globals"] = vars(self.main)
 
     def run(self, step: Step, module: ModuleType) -> None:
         namespace = vars(module)
@@ -65,19 +69,16 @@ class StudentCode:
     def give_up(self, step: Step, failure: Failure) -> None:
         self._causes.update(dict.fromkeys(step.binds, failure))
 
-    def lookup(self, name: str) -> Any:
-        if name in vars(self.main):
-            return vars(self.main)[name]
-        raise Failed(self._causes.get(name) or Failure(messages.UNDEFINED, f"`{name}` is not defined."))
-
     def describe(self, error: BaseException) -> Failure:
         """Put an exception into plain data, going back to its first cause where we know one."""
         if isinstance(error, NameError) and error.name in self._causes:
             return self._causes[error.name]
         frames = list(traceback.walk_tb(error.__traceback__))
         place = self.place(reversed(frames))
-        if isinstance(error, Failed):
-            return msgspec.structs.replace(error.failure, place=error.failure.place or place)
+        if isinstance(error, Undefined):
+            return self._causes.get(str(error)) or Failure(messages.UNDEFINED, f"`{error}` is not defined.")
+        if isinstance(error, InterfaceError):
+            return Failure(messages.INTERFACE, str(error), place, name=error.mistake)
         if isinstance(error, DebuggerCalled):
             return Failure(messages.DEBUGGER, "the code stopped in a debugger", place)
         if isinstance(error, SyntaxError) and error.filename in self.files:
@@ -92,7 +93,10 @@ class StudentCode:
         if isinstance(error, InheritedFromAbsent):
             kind = "AttributeError"
             message += "" if near_name else f" (its base class could not be imported: {_text(error.__cause__)})"
-        return Failure(kind, message, place, name=name, near_name=near_name, caller=self.place(frames))
+        own = [frame for frame, _ in frames if frame.f_code.co_filename in self.files]
+        is_deliberate = bool(own) and own[-1] is frames[-1][0] and _is_raised_here(error)
+        failure = Failure(kind, message, place, "", name, near_name, self.place(frames), is_deliberate)
+        return msgspec.structs.replace(failure, variables=_variables(own[-1]) if own else {})
 
     def place(self, frames: Iterable[tuple[FrameType, int]]) -> Place | None:
         """The first of the frames that is the student's own."""
@@ -149,6 +153,25 @@ def _text(error: object) -> str:
         return str(error)[:MAX_MESSAGE_CHARACTERS].encode(errors="replace").decode()
     except Exception:
         return "(the error cannot be printed)"
+
+
+def _is_raised_here(error: BaseException) -> bool:
+    entry = error.__traceback__
+    while entry and entry.tb_next:
+        entry = entry.tb_next
+    is_raise = entry and dis.opname[entry.tb_frame.f_code.co_code[entry.tb_lasti]] == "RAISE_VARARGS"
+    return bool(is_raise) and isinstance(error, AssertionError | ValueError)
+
+
+def _variables(frame: FrameType) -> dict[str, str]:
+    def described(value: object) -> str:
+        if type(value) is dict:
+            return f"is {_text(reprlib.repr(value))}"
+        return f"has the shape {tuple(value.shape)}" if hasattr(type(value), "shape") else ""  # type: ignore[attr-defined]
+
+    attributes = getattr(frame.f_locals.get("self"), "__dict__", {})
+    variables = {**frame.f_locals, **{f"self.{name}": value for name, value in attributes.items()}}
+    return {_text(name): described(value) for name, value in islice(variables.items(), MAX_VARIABLES)}
 
 
 def _near_name(error: NameError | AttributeError | ImportError, frame: FrameType) -> str:

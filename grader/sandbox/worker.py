@@ -2,15 +2,13 @@
 
 import pickle
 import signal
-from collections.abc import Callable
 
 import msgspec
 
 from grader.errors import GraderError
 from grader.sandbox import messages
 from grader.sandbox.launch import Process, launch
-from grader.sandbox.messages import MAIN, Failure, Garbled, Limits, Load, Reply, Run, Step
-from grader.sandbox.scratch import Data
+from grader.sandbox.messages import MAIN, Failure, Garbled, Load, Reply, Run
 from grader.sandbox.watchdog import Watchdog, out_of_memory, out_of_scratch
 
 IMPORT_PATIENCE = 5  # times the limits: a large package takes seconds to import
@@ -25,16 +23,8 @@ class Stopped(Exception):
 
 
 class Worker:
-    def __init__(
-        self,
-        modules: dict[str, list[Step]],
-        supplied: dict[str, Callable[[], object]],
-        limits: Limits,
-        heavy: tuple[str, ...],
-        data: Data,
-    ) -> None:
-        self._load = Load(modules, supplied, limits, given_up={}, data=data)
-        self._heavy = heavy
+    def __init__(self, load: Load, preload: tuple[str, ...]) -> None:
+        self._load, self._preload = load, preload
         self._running: tuple[Process, Watchdog] | None = None
 
     def run(self, request: Run) -> Reply:
@@ -57,7 +47,7 @@ class Worker:
         given_up = self._load.given_up
         if len(given_up) > MAX_STATEMENTS_GIVEN_UP:
             return
-        process = launch(self._heavy)
+        process = launch(self._preload)
         self._running = process, Watchdog(process, self._load.limits)
         try:
             self._ask(self._load, patience=float("inf"))  # none of the student's code has run yet
@@ -77,7 +67,7 @@ class Worker:
         last_words = None
         try:
             if request:
-                messages.send(process.requests, _pickled(request))
+                messages.send(process.requests, pickle.dumps(request))
             reply: Reply = messages.decode(messages.receive(process.replies, messages.MAX_REPLY_BYTES), Reply)
             if not reply.fatal and not watchdog.verdict:
                 watchdog.rest()
@@ -94,6 +84,8 @@ class Worker:
         raise Stopped(failure)
 
     def _cause_of_death(self, status: int, last_words: Failure | None) -> Failure:
+        if last_words and last_words.kind == messages.LAB_FAULT:
+            return last_words
         if last_words and last_words.kind == messages.TOO_BIG:
             return Failure(messages.TOO_BIG, out_of_memory(self._load.limits))
         if status < 0 and -status == getattr(signal, "SIGXFSZ", None):
@@ -107,12 +99,3 @@ class Worker:
         (process, watchdog), self._running = self._running, None
         watchdog.stop()
         return process.end()
-
-
-def _pickled(request: Load | Run) -> bytes:
-    try:
-        return pickle.dumps(request)
-    except (pickle.PicklingError, AttributeError):
-        import cloudpickle  # an instructor's own driver cannot be imported by the worker, so it travels whole
-
-        return bytes(cloudpickle.dumps(request))

@@ -42,6 +42,12 @@ def cells_defining(cells: Iterable[Cell], name: str) -> list[Cell]:
     return [cell for cell in cells if name in cell.source and pattern.search(cell.source)]
 
 
+def instances_of(outline: Outline, classes: Set[str]) -> set[str]:
+    """The globals that hold an object of one of the classes. Graded code that reads one is not reading `self`."""
+    calls = ((name, getattr(each.node, "value", None)) for name, each in outline.bound.items())
+    return {name for name, call in calls if isinstance(call, ast.Call) and getattr(call.func, "id", "") in classes}
+
+
 def _candidates(outline: Outline, methods: Set[str], taken: Set[str]) -> list[str]:
     """Classes that have one of the methods or, for a lab without methods, functions."""
     return [

@@ -40,10 +40,3 @@ def stray_defs(statements: list[Statement], name: str) -> list[Located]:
 
 def is_stub(function: ast.FunctionDef) -> bool:
     return isinstance(function.body[-1], ast.Raise)
-
-
-def reads_its_input(function: ast.FunctionDef) -> bool:
-    """Whether the code so much as mentions its first parameter after `self`, or `self` if it has no other."""
-    parameters = [parameter.arg for parameter in function.args.args]
-    first = next((name for name in parameters if name != "self"), "self")
-    return not parameters or any(isinstance(node, ast.Name) and node.id == first for node in ast.walk(function))

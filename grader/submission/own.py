@@ -36,6 +36,22 @@ class OwnFiles(NamedTuple):
         folder, slash, name = posixpath.normpath(path).rpartition("/")
         return self.listing(folder + slash).get(name)
 
+    def with_files(self, files: Mapping[str, bytes]) -> "OwnFiles":
+        """With a lab's files beside the graded one, in place of any of the same name."""
+
+        @cache
+        def listing(folder: str) -> Listing:
+            paths = (self.folder + path for path in files)
+            inside = (path[len(folder) :].partition("/") for path in paths if path.startswith(folder))
+            offered = {
+                name: None if slash else OwnFile(partial(len, data), partial(bytes, data))
+                for name, slash, _ in inside
+                for data in [files.get((folder + name).removeprefix(self.folder), b"")]
+            }
+            return {**self.listing(folder), **offered}
+
+        return self._replace(listing=listing) if files else self
+
     def data(self, strings: Iterable[str], is_code: Callable[[str], bool]) -> Data:
         """The files that code with these strings may open, wherever it may look for them."""
         pieces = {piece for text in strings for piece in re.split(r"[/\\*]|\{\w*\}|%[sd]", text)} - {"", ".", ".."}

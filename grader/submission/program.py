@@ -7,7 +7,7 @@ import marshal
 import posixpath
 import re
 import sys
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterator, Set
 from types import CodeType
 
 from grader.errors import Unreadable
@@ -22,6 +22,7 @@ from grader.submission.syntax import compile_statement
 MAX_HELPERS = 100
 MAX_PATH_CHARACTERS = 260
 NEVER_HELPERS = {"grader", "reference", "numpy", "torch"}
+Change = Callable[[ast.stmt, str], ast.stmt]  # takes a statement and the label of its cell
 
 
 class Program:
@@ -41,9 +42,9 @@ class Program:
         self.selected = {MAIN: outline.select(wanted, supplied)}
         self._add_helpers(set(wanted))
 
-    def steps(self) -> dict[str, list[Step]]:
+    def steps(self, change: Change | None = None) -> dict[str, list[Step]]:
         return {
-            module: [*_entering(self._packages[module], chosen), *_steps(chosen, self.outlines[module])]
+            module: [*_entering(self._packages[module], chosen), *_steps(chosen, self.outlines[module], change)]
             for module, chosen in self.selected.items()
         }
 
@@ -59,9 +60,9 @@ class Program:
     def imports(self, package: str) -> bool:
         return any(module.partition(".")[0] == package for each in self.statements() for module in _imported(each, ""))
 
-    def source_line(self, place: Place) -> str | None:
-        cells = (cell for outline in self.outlines.values() for cell in outline.cells if cell.label == place.file)
-        return next((cell.lines[place.line - 1] for cell in cells if 0 < place.line <= len(cell.lines)), None)
+    def source_lines(self, label: str) -> list[str]:
+        cells = (cell for outline in self.outlines.values() for cell in outline.cells if cell.label == label)
+        return next((cell.lines for cell in cells), [])
 
     def _add_helpers(self, wanted: set[str]) -> None:
         """Select from each of the student's own modules whatever the selected code mentions, until that settles."""
@@ -164,12 +165,13 @@ def _entering(package: str, statements: list[Statement]) -> Iterator[Step]:
         yield Step(marshal.dumps(code), Place(first.label, first.node.lineno), [], imports=False)
 
 
-def _steps(statements: list[Statement], outline: Outline) -> Iterator[Step]:
+def _steps(statements: list[Statement], outline: Outline, change: Change | None) -> Iterator[Step]:
     lazy_annotations = any("__future__" in each.text for each in outline.statements if each.imports)
     for statement in statements:
         node, code = statement.node, statement.code
-        if lazy_annotations:
-            code = compile_statement(node, statement.label, __future__.annotations.compiler_flag)
+        changed = change(node, statement.label) if change else node
+        if lazy_annotations or changed is not node:
+            code = compile_statement(changed, statement.label, __future__.annotations.compiler_flag * lazy_annotations)
         place = Place(statement.label, node.lineno)
         # If a star import fails, it is the cause of whichever names nothing else defines.
         binds = statement.binds | (outline.undefined(statements) if statement.is_star_import else set())

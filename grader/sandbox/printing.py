@@ -1,0 +1,29 @@
+"""In the worker: keep the start of what the student's code prints during each call."""
+
+import io
+from collections.abc import Callable
+
+MAX_CHARACTERS, MAX_CALLS = 600, 200
+
+
+class Printed(io.TextIOBase):
+    encoding = "utf-8"
+
+    def __init__(self, current_call: Callable[[], object]) -> None:
+        self._current_call = current_call
+        self._texts: list[tuple[object, str]] = []
+
+    def clear(self) -> None:
+        self._texts = []
+
+    def write(self, text: str) -> int:
+        call = self._current_call()
+        if not self._texts or self._texts[-1][0] is not call:
+            self._texts[MAX_CALLS:] = [(call, "")]
+        if len(kept := self._texts[-1][1]) <= MAX_CHARACTERS:
+            self._texts[-1] = call, kept + text[: MAX_CHARACTERS + 1]
+        return len(text)
+
+    def by(self, call: object) -> str:
+        text = next((text for each, text in reversed(self._texts) if each is call), "")
+        return (text[:MAX_CHARACTERS] + "…" * (len(text) > MAX_CHARACTERS)).rstrip().encode(errors="replace").decode()
