@@ -10,7 +10,7 @@ from grader.classroom.students import Upload
 from grader.classroom.tree import Contents, tree
 from grader.classroom.work import Work
 from grader.errors import GraderError
-from grader.sitting import Settings
+from grader.judge.session import Settings
 
 
 def grade_zip(path: Path, settings: Settings) -> Outcome:

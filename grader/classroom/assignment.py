@@ -13,11 +13,11 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
-from grader.catalogue import LabRef, built_in, load, resolve, suggestion
-from grader.errors import GraderError
+from grader.catalogue import LabRef, built_in, load, resolve
+from grader.errors import GraderError, suggestion
+from grader.judge.session import Settings
 from grader.report.results import Feedback, show
 from grader.sandbox.messages import Limits
-from grader.sitting import Settings
 
 if TYPE_CHECKING:  # grading one file comes this way too, and needs none of it
     from grader.classroom.students import Lateness, Student
@@ -191,10 +191,11 @@ def _validate(assignment: Assignment) -> None:
             raise ValueError(
                 f"`points` names {key!r}, which is no exercise here.{suggestion(key, exercises)}".rstrip(".")
             )
-    checks = (
-        check for lab in [*labs, *map(load, built_in())] for exercise in lab.exercises for check in exercise.checks
-    )
-    conventions = {"either"} | {convention.name for check in checks for convention in check.conventions}
+    others = [] if policy.convention == "either" else [*labs, *map(load, built_in())]
+    checks = (check for lab in others for exercise in lab.exercises for check in exercise.checks)
+    conventions = {"either"} | {
+        each.name for check in checks for one in check.conventions for each in (one, one.opposite) if each
+    }
     if policy.convention not in conventions:
         raise ValueError(f"`convention` must be one of {', '.join(sorted(conventions))}")
     if not all(0 < limit < 1e6 for limit in msgspec.structs.astuple(policy.limits)):

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from grader.cases import grader_digest, public_cases
-from grader.catalogue import LabRef, built_in, load
+from grader.catalogue import LabRef, built_in, grader_digest, load, public_cases
 from grader.classroom.assignment import Assignment
 from grader.classroom.choice import Outcome
 from grader.classroom.dispatch import Dispatcher
@@ -58,8 +57,6 @@ def grade_class(source: Path, assignment: Assignment, options: Options, say: Say
     gradebook = read_gradebook(options.gradebook, options.column) if options.gradebook else None
     everyone = _class_in(source, assignment, gradebook, options)
     students = everyone.students
-    for ref in assignment.labs:
-        public_cases(ref)  # an instructor's lab is drawn once here, not in every process
     with Dispatcher[str](len(students), options.jobs, options.scheduler, options.unconfined) as dispatcher:
         assignment.labs = assignment.labs or _commonest_labs(students, say)
         assignment.check_scores()

@@ -9,12 +9,12 @@ from msgspec import Struct, field
 from grader.catalogue import LabRef, built_in, load
 from grader.classroom.names import ARCHIVES, DOCUMENTS
 from grader.classroom.work import Item, Work, labs_in
-from grader.detect import holds
 from grader.errors import GraderError, Unreadable
-from grader.grading import grade_submission
+from grader.judge.detect import holds
+from grader.judge.grading import grade_submission
+from grader.judge.session import Settings
 from grader.report.results import Report
 from grader.sandbox.launch import confinement_gaps
-from grader.sitting import Settings
 from grader.submission.read import SUFFIXES, Cell, Submission, is_notebook
 
 MAX_TRIED = 20  # files of one student's for one lab

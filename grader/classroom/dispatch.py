@@ -9,8 +9,8 @@ from grader.classroom.choice import Outcome, grade_all
 from grader.classroom.cluster import Cluster
 from grader.classroom.work import Work
 from grader.errors import GraderError
+from grader.judge.session import Settings
 from grader.pool import cores, process_pool
-from grader.sitting import Settings
 
 Tag = TypeVar("Tag")
 TASK_BYTES = 4_000_000

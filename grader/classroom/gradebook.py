@@ -6,10 +6,9 @@ from collections.abc import Mapping
 from datetime import timedelta
 from pathlib import Path
 
-from grader.catalogue import suggestion
 from grader.classroom.spreadsheet import read_csv, write_csv
 from grader.classroom.students import Person
-from grader.errors import GraderError
+from grader.errors import GraderError, suggestion
 from grader.report.results import show
 from grader.submission.platforms import BLACKBOARD, BRIGHTSPACE, CANVAS, MOODLE
 

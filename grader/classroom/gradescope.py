@@ -15,8 +15,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from grader.cases import Cases, cases_file_name, private_cases, public_cases
-from grader.catalogue import load
+from grader.catalogue import Cases, load, private_cases
 from grader.classroom.alone import grade_files
 from grader.classroom.assignment import Assignment, Mark, Override
 from grader.classroom.excluded import with_exclusions
@@ -72,8 +71,6 @@ def write_zip(assignment: Assignment, out: Path) -> None:
     files |= {"plan.json": msgspec.json.encode(plan), "requirements.txt": "\n".join(_requirements(assignment)).encode()}
     package = (path for path in sorted(PACKAGE.rglob("*")) if path.is_file() and path.suffix != ".pyc")
     files |= {path.relative_to(PACKAGE.parent).as_posix(): path.read_bytes() for path in package}
-    for ref in assignment.labs:  # an instructor's lab takes its cases along
-        files[f"grader/labs/cases/{cases_file_name(ref)}"] = msgspec.json.encode(public_cases(ref))
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         archive.comment = SIGNATURE
@@ -87,7 +84,7 @@ def write_zip(assignment: Assignment, out: Path) -> None:
 def _requirements(assignment: Assignment) -> list[str]:
     """The grader's own, and the labs' packages in the versions that are installed here."""
     needed = [each for each in metadata.requires("rl-grader") or [] if not re.search(r"extra *==", each)]
-    for package in sorted({"torch" for ref in assignment.labs if load(ref).allows_torch}):
+    for package in sorted({package for ref in assignment.labs for package in load(ref).packages}):
         pin = ""
         with suppress(metadata.PackageNotFoundError):
             pin = f"=={metadata.version(package).partition('+')[0]}"

@@ -17,8 +17,7 @@ import filelock
 import msgspec
 from msgspec import Struct
 
-from grader.cases import Cases, private_cases, public_cases
-from grader.catalogue import LabRef, load
+from grader.catalogue import Cases, LabRef, load, private_cases, public_cases
 from grader.classroom.choice import Outcome
 from grader.classroom.excluded import RESULTS
 from grader.classroom.files import STATE_FOLDER

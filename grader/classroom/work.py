@@ -10,8 +10,8 @@ from grader.catalogue import LabRef
 from grader.classroom.excluded import STARTERS
 from grader.classroom.names import ARCHIVES, DOCUMENTS
 from grader.classroom.students import Upload
-from grader.detect import holds, named_labs
 from grader.errors import Unreadable
+from grader.judge.detect import holds, named_labs
 from grader.submission.own import MAX_DATA_BYTES, OwnFile, OwnFiles, folders_above
 from grader.submission.platforms import original_name
 from grader.submission.read import MAX_FILE_BYTES, Cell, has_code_suffix, is_notebook, read_cells

@@ -1,136 +1,113 @@
 """Name mistakes on evidence only: a mistaken rule that agrees with every call, or a mistake's own tell-tale sign."""
 
-from collections.abc import Iterator, Sequence
-from itertools import combinations
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import Any, NamedTuple
 
-from grader.labs.kit.rule import Facts, Mistake, Rerun, Rule
+from grader.drivers.compare import at, differences
+from grader.judge.verdicts import Fault
 from grader.report.results import Finding
+from grader.shapes.check import Behaviour, Check, Theory
+from grader.shapes.shape import Call
 
-# A mistaken rule may well not be computable on some call. Then it is not what the student's code did.
-NOT_COMPUTABLE = (ArithmeticError, LookupError, TypeError, ValueError)
-_variants: dict[object, type[Rule]] = {}
-
-
-class Theory(NamedTuple):
-    rule: type[Rule]  # the accepted reading that it departs from
-    mistakes: tuple[Mistake, ...]
-    constant: float | None
-
-    @property
-    def made(self) -> list[Mistake]:
-        return [*self.mistakes, *(mistake.implies for mistake in self.mistakes if mistake.implies)]
-
-    def view(self, facts: Facts) -> Rule:
-        return _view(variant(self.rule, *self.mistakes), facts, self.constant)
-
-    def findings(self) -> list[Finding]:
-        return [mistake.finding(self.constant) for mistake in self.made]
+MOST_CALLS_SCORED, MOST_FIRST_MISTAKES, MOST_READINGS = 24, 3, 5
+Again = Callable[[Call, dict[str, Any]], Call | None]
 
 
 class Diagnosis(NamedTuple):
     findings: list[Finding]
-    complete: bool  # whether they account for every number
-    rule: type[Rule] | None = None  # the accepted reading that the student follows, if that is known
+    theory: Theory | None  # one that accounts for every number
+    rule: Any  # the accepted reading that the student is nearest to
     note: str | None = None
 
 
-def variant(rule: type[Rule], *mistakes: Mistake, mistaken: bool = True) -> type[Rule]:
-    """The rule with the mistakes' pieces swapped in."""
-    key = rule, mistakes, mistaken
-    if key not in _variants:
-        pieces = {name: piece for mistake in mistakes for name, piece in mistake.pieces.items()}
-        _variants[key] = type(rule.__name__, (rule,), {**pieces, "mistaken": mistaken})
-    return _variants[key]
-
-
-def explanations(rules: Sequence[type[Rule]], mistakes: Sequence[Mistake], calls: list[Facts]) -> list[Theory]:
-    """The simplest theories that fit every call. It is quickest with the wrong calls first."""
-    theories = next(filter(None, (list(_theories(rules, group, calls)) for group in _by_simplicity(mistakes))), [])
-    if len({mistake.id for theory in theories for mistake in theory.mistakes}) < 2 or len(theories) < 2:
-        return theories
-    # A theory that allows several outcomes fits more easily, so it yields to one that allows fewer.
-    leeway = [sum(1 for facts in calls for _ in theory.view(facts).outcomes()) for theory in theories]
-    return [theory for theory, each in zip(theories, leeway, strict=True) if each == min(leeway)]
-
-
-def diagnose(rules: Sequence[type[Rule]], mistakes: Sequence[Mistake], calls: list[Facts], rerun: Rerun) -> Diagnosis:
-    theories = explanations(rules, mistakes, calls)
-    ids = [{mistake.id for mistake in theory.made} for theory in theories]
-    findings = [finding for finding in theories[0].findings() if all(finding.id in each for each in ids)] if ids else []
-    if not findings:
-        findings = signs(rules[0], mistakes, calls, rerun)
+def diagnose(fault: Fault, again: Again) -> Diagnosis:
+    """One mistake is believed before two, a sign after those, and a mechanical slip last."""
+    check, rules, fault = fault.check, fault.rules, fault._replace(rules=fault.rules[:MOST_READINGS])
+    rule, theories = _first_fit(fault, lambda rule: [fault.refused, *check.theories(rule)])
+    if not theories:
+        rule, theories = _first_fit(fault._replace(rules=rules[:1]), lambda rule: _pairs(fault, rule))
+    ids = [{finding.id for finding in theory.findings()} for theory in theories]
+    findings = [each for each in theories[0].findings() if all(each.id in other for other in ids)] if theories else []
+    findings = findings or signs(check, rule, fault.calls, fault.wrong, again)
+    if not findings and not theories:
+        rule, theories = _first_fit(
+            fault._replace(rules=rules[:2]),
+            lambda rule: ([each] for tier in check.theories(rule, True) for each in tier),
+        )
+        findings = theories[0].findings() if theories else []
     findings = list({finding.id: finding for finding in reversed(findings)}.values())[::-1]
-    named = {finding.id for finding in findings}
-    doubts = sorted({" with ".join(sorted(each - named)) for each in ids})
-    is_tied = bool(doubts) and all(doubts)
-    note = f"The numbers fit {' and '.join(doubts)} equally well, so none of these is named." if is_tied else None
-    return Diagnosis(findings, bool(theories) and not is_tied, theories[0].rule if theories else None, note)
+    doubts = sorted({" with ".join(sorted(each - {finding.id for finding in findings})) for each in ids})
+    if doubts and all(doubts):
+        return Diagnosis(
+            findings, None, rule, f"The numbers fit {' and '.join(doubts)} equally well, so none of these is named."
+        )
+    return Diagnosis(findings, theories[0] if theories else None, rule)
 
 
-def signs(rule: type[Rule], mistakes: Sequence[Mistake], calls: list[Facts], rerun: Rerun) -> list[Finding]:
-    views = [rule(facts) for facts in calls]
-
-    def shows(mistake: Mistake) -> bool:
-        try:
-            return bool(views and mistake.evidence and mistake.evidence(views, lambda case: [*map(rule, rerun(case))]))
-        except NOT_COMPUTABLE:
-            return False
-
-    return [mistake.finding() for mistake in mistakes if shows(mistake)]
+def signs(check: Check, rule: Any, calls: list[Call], wrong: list[Call], again: Again) -> list[Finding]:
+    behaviour = Behaviour(check, rule, calls, wrong, again)
+    shown = (each for each in check.mistakes if each.sign and attempt(each.sign, behaviour))
+    return [finding for mistake in shown for finding in mistake.findings()]
 
 
-def _by_simplicity(mistakes: Sequence[Mistake]) -> Iterator[list[tuple[Mistake, ...]]]:
-    """One mistake before two, and within each an exact one before one with a number to fit."""
-    exact = [mistake for mistake in mistakes if mistake.pieces and not mistake.constant]
-    fitted = [mistake for mistake in mistakes if mistake.constant]
-    yield [(mistake,) for mistake in exact]
-    yield [(mistake,) for mistake in fitted]
-    for pairs in (combinations(exact, 2), ((one, other) for one in exact for other in fitted)):
-        yield [
-            (one, other) for one, other in pairs if one.id != other.id and one.pieces.keys().isdisjoint(other.pieces)
-        ]
+def attempt(test: Callable[..., Any], *arguments: object) -> Any:
+    """A mistaken rule may well fail on some call. Then it is not what the student's code did."""
+    try:
+        return test(*arguments)
+    except Exception:
+        return None
 
 
-def _theories(rules: Sequence[type[Rule]], groups: list[tuple[Mistake, ...]], calls: list[Facts]) -> Iterator[Theory]:
-    for mistakes in groups:
-        for rule in rules:
-            mistaken, limits = variant(rule, *mistakes), mistakes[-1].constant
-            try:
-                constant = _fit(mistaken, calls, limits) if limits else None
-                if limits and constant is None:
-                    continue
-                against = next((facts for facts in calls if not _view(mistaken, facts, constant).agrees()), None)
-            except NOT_COMPUTABLE:
-                continue
-            if against is None:
-                yield Theory(rule, mistakes, constant)
-                break
+def _first_fit(fault: Fault, tiers: Callable[[Any], Any]) -> tuple[Any, list[Theory]]:
+    for rule in fault.rules:
+        for tier in tiers(rule):
+            if theories := [*fitting(fault.check, tier, fault.wrong, fault.calls)]:
+                return rule, theories
+    return fault.rules[0], []
 
 
-def _view(rule: type[Rule], facts: Facts, constant: float | None) -> Rule:
-    return rule(facts if constant is None else {**facts, "constant": constant})
+def fitting(check: Check, theories: list[Theory], wrong: list[Call], calls: list[Call]) -> Iterator[Theory]:
+    found: set[tuple[str, ...]] = set()
+    for theory in theories:
+        if (ids := tuple(sorted(each.id for each in theory.mistakes))) in found:
+            continue
+        fitted = attempt(_fitted, check, theory, wrong) if theory.limits else theory
+        if fitted and attempt(check.explains, fitted.rule, wrong, calls):
+            found.add(ids)
+            yield fitted
 
 
-def _fit(rule: type[Rule], calls: list[Facts], limits: tuple[float, float]) -> float | None:
-    """The constant that reproduces the first number which depends on it, by the secant method."""
-    for facts in calls[:12]:
+def _pairs(fault: Fault, rule: Any) -> Iterator[list[Theory]]:
+    """Where one mistake is hidden, as a discount is by values of 0, the other explains some wrong calls alone."""
+    check = fault.check
+    sample = fault.wrong[: MOST_CALLS_SCORED // 2] + fault.wrong[MOST_CALLS_SCORED // 2 :][-MOST_CALLS_SCORED // 2 :]
+    singles = [theory for tier in check.theories(rule)[:2] for theory in tier] if check.combines else []
+    scores = {each: sum(bool(attempt(check.fits, each.rule, call)) for call in sample) for each in singles}
+    firsts = sorted((each for each in scores if scores[each] > 1), key=lambda each: -scores[each])
+    for tiers in zip(*map(check.pairs, firsts[:MOST_FIRST_MISTAKES]), strict=True):
+        yield [theory for tier in tiers for theory in tier]
 
-        def predict(constant: float, facts: Facts = facts) -> dict[object, float]:
-            return dict(next(_view(rule, facts, constant).outcomes()))
+
+def _fitted(check: Check, theory: Theory, wrong: list[Call]) -> Theory | None:
+    """With the constant that reproduces the first number which depends on it, by the secant method."""
+    assert theory.limits
+    for call in islice(wrong, 60):
+
+        def predict(constant: float, call: Call = call) -> Any:
+            return next(check.outcomes(theory.rule.with_constant(constant), call))
 
         x0, x1 = 0.5, 0.9
-        low, high = predict(x0), predict(x1)
-        key = next((key for key in low if low[key] != high.get(key, low[key])), None)
-        if key is None:
+        moved = next(differences(predict(x0), predict(x1), 0), None)
+        if moved is None:
             continue
-        view = rule(facts)
-        goal, y0, y1 = view.observed().get(key, view.before(key)), low[key], high[key]
+        (path, y0, y1), goal = moved, at(check.observed(call), moved.path)
         for _ in range(12):
-            if abs(y1 - goal) <= view.tolerance / 100 or y1 == y0:
+            if abs(y1 - goal) <= call.tolerance / 1000 or y1 == y0:
                 break
             x0, y0, x1 = x1, y1, x1 + (goal - y1) * (x1 - x0) / (y1 - y0)
-            y1 = predict(x1)[key]
+            y1 = at(predict(x1), path)
         constant = float(f"{x1:.4g}")  # as someone would have typed it
-        return constant if limits[0] <= constant <= limits[1] else None
+        is_in_range = theory.limits[0] <= constant <= theory.limits[1]
+        return theory._replace(rule=theory.rule.with_constant(constant)) if is_in_range else None
     return None

@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations_with_replacement, product
 from typing import TYPE_CHECKING, Any
 
-from grader.labs.kit.rule import Sample
+from grader.drivers.packages import np
 from grader.report.results import Formula
+from grader.shapes.check import Sample
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -29,25 +30,27 @@ def recover(probes: Sequence[Sample], graded: Sequence[Sample]) -> list[Formula]
         own, others = (
             [each for each in group if (each.subject, each.when) == (subject, when)] for group in (probes, graded)
         )
-        expected = _polynomial([each._replace(yours=each.expected) for each in own], [], set())
-        yours = expected and _polynomial(own, others, core={name for _, values in expected for name, _ in values})
-        if yours is None or expected is None:
+        known = [each._replace(yours=each.expected) for each in own if each.expected is not None]
+        expected = _polynomial(known, [], set())
+        core = {name for _, values in expected for name, _ in values} if expected else set()
+        if (yours := _polynomial(own, others, core)) is None:
             return []
-        arrow, suffix = "←" if any(((), ((subject, 1),)) == term for term in expected) else "=", f" {when}".rstrip()
+        arrow = "←" if ((), ((subject, 1),)) in (expected or yours) else "="
         yours_written, expected_written = (
-            f"{subject} {arrow} {_write(each)}{suffix and ',' + suffix}" for each in (yours, expected)
+            f"{subject} {arrow} {_write(each)}{when and ', ' + when}" for each in (yours, expected or {})
         )
-        formulas.append(Formula(yours_written, expected_written, _differences(yours, expected)))
+        differences = _differences(yours, expected) if expected else []
+        formulas.append(Formula(yours_written, expected_written if expected else "", differences))
     return formulas
 
 
-def _close(sample: Sample, value: float) -> bool:
-    return abs(sample.yours - value) <= 1e-5 * max(abs(sample.yours), *map(abs, sample.values.values()))
+def _close(sample: Sample, value: float | None) -> bool:
+    return value is not None and abs(sample.yours - value) <= 1e-5 * max(
+        map(abs, [sample.yours, *sample.values.values()])
+    )
 
 
 def _polynomial(probes: Sequence[Sample], graded: Sequence[Sample], core: set[str]) -> Polynomial | None:
-    import numpy as np  # only wrong answers that have no name get this far
-
     tame = [each for each in probes if all(abs(number) < 1e4 for number in (each.yours, *each.values.values()))]
     fitted, unseen = [each for index, each in enumerate(tame) if index % HELD_OUT], [*tame[::HELD_OUT], *graded]
     if len(fitted) < MOST_TERMS + 5:
@@ -94,8 +97,6 @@ def _vocabularies(rates: list[str], values: list[str], core: set[str]) -> Iterat
 
 def _fewest_terms(terms: "NDArray[Any]", results: "NDArray[Any]") -> list[tuple[int, float]]:
     """Add the term that explains most of what is left, until nothing is. Then drop those that others made needless."""
-    import numpy as np
-
     terms[~np.isfinite(terms).all(axis=1)] = 0
     rest, sizes = results.copy(), np.square(terms).sum(axis=1)
     unexplained = sizes.copy()  # of each term, the part that the chosen ones do not span

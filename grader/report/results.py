@@ -7,6 +7,7 @@ from msgspec import Struct
 
 FORMAT_VERSION = 1
 Status = Literal["passed", "failed", "error", "timeout", "missing"]
+FED_BY = "The wrong value came from these lines. No one of them can be singled out:"
 Feedback = Literal["full", "mistakes", "score"]
 
 
@@ -24,6 +25,14 @@ class Part(Struct):
     max_score: float
     reason: str
 
+    @property
+    def mark(self) -> str:
+        return "✓" if self.score else "✗"
+
+    @property
+    def in_words(self) -> str:
+        return f"{show(self.score)}/{show(self.max_score)}  {self.title}. {'' if self.score else self.reason}".rstrip()
+
 
 class Row(Struct):
     label: str
@@ -36,6 +45,8 @@ class Example(Struct):
     story: str
     rows: list[Row] = []
     working: str = ""
+    inputs: list[str] = []  # each as `name = value`
+    printed: str = ""  # what the student's code printed on this call
 
 
 class Line(Struct):
@@ -43,6 +54,13 @@ class Line(Struct):
     line: int
     source: str
     role: str  # what the line did
+    before: list[str] = []  # the lines above and below it, indented as they are beside `source`
+    after: list[str] = []
+    indent: int = 0
+
+    def in_context(self) -> list[tuple[int, str]]:
+        lines = [*self.before, " " * self.indent + self.source, *self.after]
+        return list(enumerate(lines, self.line - len(self.before)))
 
 
 class Formula(Struct):
@@ -55,6 +73,7 @@ class Evidence(Struct):
     example: Example | None = None
     formulas: list[Formula] = []
     line: Line | None = None
+    fed_by: list[Line] = []  # where no one line is to blame: those that the wrong value came from
 
 
 class Grids(Struct, tag="grids"):
@@ -90,12 +109,21 @@ class ExerciseResult(Struct):
     notes: list[str] = []
     picture: Grids | Timeline | None = None
     behaviour: str | None = None  # equal for two wrong answers that give the same numbers
+    passes_examples: bool = False  # it is wrong, but right on every example call in the instructor's notebook
 
     @property
     def headline(self) -> str | None:
         """The message, unless a mistake already quotes it."""
         gist = (self.message or "").split(": ", 1)[-1]
         return None if any(gist in mistake.what for mistake in self.mistakes) else self.message
+
+
+class Answer(Struct):
+    """What a student wrote for a question that is marked by hand."""
+
+    lab: str
+    question: str
+    text: str | None  # None where its cell is gone
 
 
 class Report(Struct):
@@ -107,6 +135,7 @@ class Report(Struct):
     exercises: list[ExerciseResult] = []
     notes: list[str] = []
     format_version: int = FORMAT_VERSION
+    answers: list[Answer] = []
 
     @property
     def passed(self) -> bool:
@@ -134,6 +163,8 @@ def show(value: object) -> str:
     if isinstance(value, list | tuple):
         inside = ", ".join(map(show, value))
         return f"[{inside}]" if isinstance(value, list) else f"({inside})"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{str(key).removeprefix('.')}: {show(each)}" for key, each in value.items()) + "}"
     return "nothing" if value is None else str(value)
 
 

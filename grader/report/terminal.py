@@ -3,11 +3,13 @@
 import io
 from collections.abc import Iterator
 
+import msgspec
 from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
+from rich.table import Column, Table
 from rich.text import Text
 
-from grader.report.results import Evidence, Example, ExerciseResult, Report, printable, show
+from grader.report.results import FED_BY, Evidence, Example, ExerciseResult, Report, printable, show
 
 MARKS = {"passed": ("✓", "green"), "missing": ("–", "yellow")}
 
@@ -21,8 +23,11 @@ def show_in_terminal(renderable: RenderableType) -> None:
 
 
 def plain_text(shown: Report | ExerciseResult) -> str:
-    lines = _report(shown) if isinstance(shown, Report) else _exercise(shown)
-    return _rendered(Group(*lines), Console(file=io.StringIO(), color_system=None, force_jupyter=False))
+    return text_of(Group(*(_report(shown) if isinstance(shown, Report) else _exercise(shown))))
+
+
+def text_of(renderable: RenderableType) -> str:
+    return _rendered(renderable, Console(file=io.StringIO(), color_system=None, force_jupyter=False))
 
 
 def _rendered(renderable: RenderableType, console: Console) -> str:
@@ -67,10 +72,7 @@ def _exercise(result: ExerciseResult) -> Iterator[RenderableType]:
         yield from _evidence(evidence)
     if result.status == "failed" and len(result.parts) > 1:
         yield ""
-        for part in result.parts:
-            yield indented(
-                f"{'✓' if part.score else '✗'} {show(part.score)}/{show(part.max_score)} {part.title}", "dim"
-            )
+        yield from (indented(f"{part.mark} {part.in_words}", "dim") for part in result.parts)
     yield from (indented(note, "dim") for note in result.notes)
     if result.evidence:
         yield ""
@@ -80,26 +82,35 @@ def _evidence(evidence: Evidence) -> Iterator[RenderableType]:
     for formula in evidence.formulas:
         yield ""
         yield indented(f"Your code computes   {formula.yours}")
-        yield indented(f"It should compute    {formula.expected}")
-        yield indented(" ".join(formula.differences))
+        if formula.expected:
+            yield indented(f"It should compute    {formula.expected}")
+            yield indented(" ".join(formula.differences))
     if evidence.example:
         yield ""
         yield from example_lines(evidence.example)
     if line := evidence.line:
         yield ""
         yield indented(f"{line.where}, line {line.line} {line.role}:", "dim")
-        yield indented(line.source, "cyan", by=4)
+        for number, source in line.in_context():
+            is_own = number == line.line
+            yield indented(f"{'→' if is_own else ' '} {number:>3}  {source}", "cyan" if is_own else "dim")
+    if evidence.fed_by:
+        yield ""
+        yield indented(FED_BY, "dim")
+        yield from (indented(f"{each.where}, line {each.line}:  {each.source}", by=4) for each in evidence.fed_by)
 
 
 def example_lines(example: Example, last_column: str = "yours") -> Iterator[RenderableType]:
     yield indented(example.story)
+    yield from (indented(each, by=4) for each in example.inputs)
     if example.rows:
-        table = [
-            ("", "before", "expected", last_column),
-            *((r.label, r.before, r.expected, r.yours) for r in example.rows),
-        ]
-        columns = [column for column in zip(*table, strict=True) if any(column[1:])]
-        padded = [[cell.ljust(max(map(len, column)) + 3) for cell in column] for column in columns]
-        for number, row in enumerate(zip(*padded, strict=True)):
-            yield indented("".join(row).rstrip(), "" if number else "dim")
+        rows = [("", "before", "expected", last_column), *map(msgspec.structs.astuple, example.rows)]
+        columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
+        table = Table.grid(*(Column(overflow="fold") for _ in columns), padding=(0, 3))
+        for number, row in enumerate(zip(*columns, strict=True)):
+            table.add_row(*(Text(printable(cell)) for cell in row), style="" if number else "dim")
+        yield Padding(table, (0, 0, 0, 2), expand=False)
     yield from (indented(line) for line in example.working.splitlines())
+    if example.printed:
+        yield indented("Your code printed:", "dim")
+        yield from (indented(line, by=4) for line in example.printed.splitlines())

@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from grader.catalogue import built_in, describe_lab_error, load, resolve
-from grader.detect import held_labs
+from grader.catalogue import describe_lab_error, load, resolve
 from grader.errors import GraderError, Unreadable
+from grader.judge.detect import held_labs
+from grader.judge.session import MAX_NOTES, Session, Settings
 from grader.report.results import ExerciseResult, Part, Report
-from grader.sitting import MAX_NOTES, Settings, Sitting
 from grader.submission.outline import Outline
 from grader.submission.read import Submission, open_submission
 
@@ -37,14 +37,16 @@ def _report(submission: Submission, settings: Settings) -> Report:
     outline = Outline(submission.cells)
     refs = settings.labs or held_labs(submission.cells, outline)
     if not refs:
-        names = ", ".join(load(ref).definition for ref in built_in())
-        raise Unreadable(f"There is nothing to grade: the file defines none of {names}.")
+        raise Unreadable(
+            "There is nothing to grade: the file holds none of the labs that `grade labs` lists. "
+            "If it is for your instructor's own lab, name its handout's folder with --lab."
+        )
     exercises, notes = [], []
     for ref in refs:
         try:
-            with Sitting(ref, submission, outline, settings) as sitting:
-                exercises += sitting.results()
-                notes += sitting.notes()
+            with Session(load(ref), submission, outline, settings) as session:
+                exercises += session.results()
+                notes += session.notes()
         except GraderError:
             raise
         except Exception as error:
