@@ -1,1 +1,1 @@
-"""The labs, a module or package each. Workers import `drivers` from here, so this file must import no rule."""
+"""The built-in labs, a file each. They are written as an instructor's own would be."""

@@ -1,1 +1,0 @@
-"""The half of each lab that runs beside the student's code. Nothing here knows a right answer."""

@@ -1,1 +1,0 @@
-"""What labs are made from."""
