@@ -4,13 +4,13 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from grader.commands.notebook import check, ready
     from grader.errors import GraderError
-    from grader.grading import grade
-    from grader.notebook import check
+    from grader.judge.grading import grade
     from grader.report.results import ExerciseResult, Report
 
-__all__ = ["ExerciseResult", "GraderError", "Report", "check", "grade"]
-_HOMES = {"GraderError": "errors", "check": "notebook", "grade": "grading"}
+__all__ = ["ExerciseResult", "GraderError", "Report", "check", "grade", "ready"]
+_HOMES = {"GraderError": "errors", "check": "commands.notebook", "ready": "commands.notebook", "grade": "judge.grading"}
 
 
 def __getattr__(name: str) -> object:

@@ -8,11 +8,11 @@ from grader.sandbox import launch
 
 
 def main() -> None:
-    if launch.FORKING and any(argument.lower().endswith((".ipynb", ".py")) for argument in sys.argv[1:2]):
-        launch.fork_server()  # it imports numpy on another core while we import the rest
+    if any(argument.lower().endswith((".ipynb", ".py")) for argument in sys.argv[1:2]):
+        launch.prestart()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our fits are tiny, and its idle threads spin
     gc.set_threshold(50_000)  # importing and judging make many objects, and few cycles
-    from grader.cli import cli
+    from grader.commands.cli import cli
 
     try:
         cli(prog_name="grade")

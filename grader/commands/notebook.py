@@ -15,13 +15,13 @@ from typing import Any
 import msgspec
 
 from grader.catalogue import LabRef, built_in, load, resolve
-from grader.detect import definition_of
 from grader.errors import GraderError
-from grader.grading import grade_file, grade_submission
+from grader.judge.detect import name_in_file
+from grader.judge.grading import grade_file, grade_submission
+from grader.judge.session import Settings
 from grader.report.html import fragment
 from grader.report.results import Report
 from grader.report.terminal import plain_text, print_report
-from grader.sitting import Settings
 from grader.submission.find import cells_defining
 from grader.submission.names import analyse
 from grader.submission.outline import Outline
@@ -91,9 +91,9 @@ def _grade_kernel(shell: Any, graded: list[Any], labs: list[LabRef]) -> Report:
             raise GraderError(f'No lab has a `{name}`. Say which lab it is for: `check({name}, lab="td0")`.')
         refs += found
         last_lines += [
-            f"{load(ref).definition} = {name}"
-            for ref in found
-            if name not in (load(ref).definition, *load(ref).methods)
+            f"{targets[0].name} = {name}"
+            for targets in (load(ref).targets for ref in found)
+            if not targets[1:] and name not in (targets[0].name, *targets[0].methods)
         ]
         last_lines += [
             f"{other} = {value!r}"
@@ -116,12 +116,17 @@ def _without_old_repeats(history: list[Cell]) -> list[Cell]:
 def _labs_named(graded: Any) -> list[LabRef]:
     """The lab whose class this is, or derives from most directly."""
     names = [each.__name__ for each in getattr(graded, "__mro__", [graded])]
-    return [ref for name in names for ref in built_in() if load(ref).definition == name][:1]
+    named = (ref for name in names for ref in built_in() for each in load(ref).targets if each.name == name)
+    return [
+        ref
+        for ref in named
+        if all(hasattr(graded, m) for each in load(ref).targets[:1] for m in each.methods if each.marks)
+    ][:1]
 
 
 def _is_graded_as(ref: LabRef, name: str, outline: Outline) -> bool:
-    lab = load(ref)
-    return definition_of(lab, outline) == name or (lab.bare_functions and name in lab.methods)
+    targets = load(ref).targets
+    return any(name_in_file(each, outline) == name or (each.may_be_bare and name in each.methods) for each in targets)
 
 
 def _without_failed_redefinitions(shell: Any, cells: list[Cell], graded: Any) -> list[Cell]:
@@ -141,3 +146,8 @@ def _is_plain(value: object) -> bool:
         return len(text := repr(value)) < MAX_PINNED_CHARACTERS and bool(ast.literal_eval(text) == value)
     except (ValueError, SyntaxError):
         return False
+
+
+def ready(*work: object) -> bool:
+    """Whether the code runs well enough to experiment with."""
+    return all(result.status in ("passed", "failed") for result in check(*work).exercises)

@@ -101,7 +101,7 @@ def run(
 
 
 def _grade_one(path: Path, assignment: "Assignment", as_json: bool, html: Path | None) -> int:
-    from grader.grading import grade_file
+    from grader.judge.grading import grade_file
 
     # The worker is still starting, so there is time to import what the report may need.
     from grader.report.terminal import print_report
@@ -162,8 +162,8 @@ def labs() -> None:
     from grader.catalogue import built_in, load
 
     for lab in map(load, built_in()):
-        methods = ", ".join(exercise.name for exercise in lab.exercises if exercise.name != lab.definition)
-        click.echo(f"{lab.name:16}{lab.title}\n{'':16}{lab.definition}{methods and ': ' + methods}")
+        targets = (f"{each.name}: {', '.join(sorted(each.methods))}".removesuffix(": ") for each in lab.targets)
+        click.echo(f"{lab.name:21}{lab.title}" + "".join(f"\n{'':21}{each}" for each in targets))
 
 
 @cli.command()
@@ -172,7 +172,7 @@ def labs() -> None:
 def explain(mistake: str | None, labs: tuple[str, ...]) -> None:
     """Explain a mistake with a worked example, or list them all."""
     from grader.catalogue import built_in, resolve
-    from grader.explain import explanation, listing
+    from grader.commands.explain import explanation, listing
     from grader.report.terminal import show_in_terminal
 
     refs = resolve(labs) or built_in()

@@ -27,7 +27,7 @@ def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.It
 class Submission(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         from grader.errors import GraderError
-        from grader.grading import grade
+        from grader.judge.grading import grade
         from grader.report.terminal import plain_text
 
         try:

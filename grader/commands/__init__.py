@@ -1,0 +1,1 @@
+"""The ways in: the `grade` command, `check` in a notebook, and pytest."""
