@@ -1,40 +1,41 @@
-"""Can a lab's cases show each of its catalogued mistakes, and tell it from the others?"""
+"""Can a lab's cases show each of the mistakes that are its own, and tell it from the others?"""
 
-import random
 from collections.abc import Iterator
-from contextlib import suppress
+from itertools import combinations
 
-from grader.judge.diagnose import NOT_COMPUTABLE, explanations, variant
-from grader.labs.kit.lab import Check
-from grader.labs.kit.rule import Facts, Mistake, Rule
+from grader.drivers.compare import close
+from grader.drivers.plain import Plain
+from grader.judge.diagnose import attempt
+from grader.shapes.check import Check, Theory
+from grader.shapes.shape import Call
 
 CONSTANT = 0.37
 
 
-def flaws(check: Check, calls: list[Facts]) -> Iterator[str]:
-    """Each mistake is played by its own wrong rule, on `calls`."""
-    played = type("Played", (check.rule,), {"observed": lambda rule: rule.played})
-    for mistake in (mistake for mistake in check.mistakes if mistake.pieces):
-        acted = [_followed_up(played, facts) for facts in _acted_out(check, mistake, calls)]
-        wrong = [facts for facts in acted if not played(facts).agrees()]
-        if not wrong:
-            yield f"the cases are too weak to show {mistake.id} ({mistake.what})"
-            continue
-        theories = explanations([played], check.mistakes, wrong + acted)
-        if others := {each.id for theory in theories for each in theory.mistakes} - {mistake.id}:
-            yield f"{mistake.id} ({mistake.what}) cannot be told from {', '.join(sorted(others))}"
+def flaws(checks: list[tuple[Check, list[Call]]]) -> Iterator[str]:
+    """Each mistake is played by its own wrong rule, on the calls that a right solution met."""
+    shown = [_shown(check, calls) for check, calls in checks]
+    own = {each.id for check, _ in checks for each in check.own_mistakes if each.edits}
+    for id in sorted(own - {theory.mistakes[0].id for each in shown for theory in each}):
+        yield f"the cases are too weak to show {id}"
+    for (_, calls), outcomes in zip(checks, shown, strict=True):
+        for one, other in combinations(outcomes, 2):
+            first, second = one.mistakes[0].id, other.mistakes[0].id
+            if first != second and _agree(outcomes[one], outcomes[other], calls):
+                yield f"{first} cannot be told from {second}"
 
 
-def _followed_up(played: type[Rule], facts: Facts) -> Facts:
-    """Where the judge would look closer, the mistake is taken to go on as it began."""
-    while case := played(facts).follow_up():
-        facts = facts | case | {"case": case}
-    return facts
+def _shown(check: Check, calls: list[Call]) -> dict[Theory, list[Plain]]:
+    """What each of the lab's own mistakes does, if that is not what the rule does."""
+
+    def played(theory: Theory) -> list[Plain]:
+        rule = theory.rule.with_constant(CONSTANT) if theory.limits else theory.rule
+        return [attempt(lambda call: list(check.outcomes(rule, call)), call) for call in calls]
+
+    own = [each for tier in check.theories(check.rule) for each in tier if each.mistakes[0] in check.own_mistakes]
+    right = played(Theory((), check.rule)) if own else []
+    return {theory: outcomes for theory in own if not _agree(right, outcomes := played(theory), calls)}
 
 
-def _acted_out(check: Check, mistake: Mistake, calls: list[Facts]) -> Iterator[Facts]:
-    chance = random.Random(0)
-    for facts in calls:
-        with suppress(*NOT_COMPUTABLE):  # where a student's code would crash
-            outcomes = list(variant(check.rule, mistake)(facts | {"constant": CONSTANT}).outcomes())
-            yield facts | {"played": chance.choice(outcomes)}
+def _agree(one: list[Plain], other: list[Plain], calls: list[Call]) -> bool:
+    return all(close(a, b, call.tolerance) for a, b, call in zip(one, other, calls, strict=True))

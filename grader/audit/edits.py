@@ -1,20 +1,25 @@
-"""Apply one edit at a time to the graded functions of a solution."""
+"""Make one edit at a time to the graded functions of a solution."""
 
 import ast
-import copy
 import difflib
 from collections.abc import Callable, Iterable, Iterator, Set
-from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-Node = TypeVar("Node", bound=ast.AST)
-# Given a node and the function that it is in: what could take the node's place.
-Editor = Callable[[ast.AST, ast.FunctionDef], Iterable[ast.AST]]
+from grader.mistakes.edits import Changes, Source, applied
+from grader.mistakes.roles import roles_in
+from grader.mistakes.slips import slips
+
+Editor = Callable[[Source], Iterable[Changes]]
 
 
 class Edit(NamedTuple):
     description: str
     source: str
+    line: int | None  # the one line that it changes, if it changes no other
+
+
+def mutations(source: Source) -> Iterator[Changes]:
+    return (changes for _, changes in slips(source))
 
 
 def graded_functions(tree: ast.Module, exercises: Set[str]) -> list[ast.FunctionDef]:
@@ -27,37 +32,22 @@ def graded_functions(tree: ast.Module, exercises: Set[str]) -> list[ast.Function
     return [function for function in functions if function.name in names]
 
 
-def edits(source: str, exercises: Set[str], editor: Editor) -> list[Edit]:
-    tree = ast.parse(source)
-    original = ast.unparse(tree)
-    found: dict[str, str] = {}
+def edits(code: str, exercises: Set[str], editor: Editor) -> list[Edit]:
+    tree = ast.parse(code)
+    original, found = ast.unparse(tree), {}
     for function in graded_functions(tree, exercises):
-        owner = next(node for node in ast.walk(tree) if function in getattr(node, "body", []))
-        for node, put in _places(owner, function):
-            for replacement in copy.deepcopy(list(editor(node, function))):
-                put(replacement)
-                edited = ast.unparse(ast.fix_missing_locations(tree))
-                put(node)
-                if edited != original:
-                    found.setdefault(edited, f"{function.name}: {_difference(original, edited)}")
-    return [Edit(description, edited) for edited, description in found.items()]
+        nodes = [node for statement in function.body for node in ast.walk(statement)]
+        for changes in editor(Source(function, roles_in(function, {}), nodes)):
+            edited = ast.unparse(ast.fix_missing_locations(applied(tree, changes)))
+            if edited != original and edited not in found:
+                found[edited] = _described(function.name, original, edited)
+    return list(found.values())
 
 
-def _places(parent: ast.AST, only: ast.AST | None = None) -> Iterator[tuple[ast.AST, Callable[[ast.AST], None]]]:
-    """Every node below `parent`, with a way to put another in its place."""
-    for field, value in ast.iter_fields(parent):
-        for index, child in enumerate(value) if isinstance(value, list) else [(None, value)]:
-            if isinstance(child, ast.AST) and only in (None, child):
-                yield child, partial(setattr, parent, field) if index is None else partial(value.__setitem__, index)
-                yield from _places(child)
-
-
-def _difference(original: str, edited: str) -> str:
-    lines = difflib.unified_diff(original.splitlines(), edited.splitlines(), n=0, lineterm="")
-    return "  ".join(f"[{line[0]}] {line[1:].strip()}" for line in lines if not line.startswith(("---", "+++", "@@")))
-
-
-def replaced(node: Node, **fields: object) -> Node:
-    changed = copy.copy(node)
-    vars(changed).update(fields)
-    return changed
+def _described(function: str, original: str, edited: str) -> Edit:
+    old, new = original.splitlines(), edited.splitlines()
+    changes = [each for each in difflib.SequenceMatcher(None, old, new, False).get_opcodes() if each[0] != "equal"]
+    (_, start, _, first, _), (_, _, end, _, last) = changes[0], changes[-1]
+    was, now = (" ⏎ ".join(map(str.strip, lines)) or "nothing" for lines in (old[start:end], new[first:last]))
+    is_one_line = end - start == last - first == 1 and old[start].strip() != new[first].strip()
+    return Edit(f"{function}: {was}  →  {now}", edited, last if is_one_line else None)

@@ -4,20 +4,22 @@ import ast
 import copy
 from collections.abc import Iterator
 
-from grader.audit.edits import replaced
+from grader.mistakes.edits import Changes, Source, replaced
 
 MIRRORED: dict[type, type] = {ast.Lt: ast.Gt, ast.Gt: ast.Lt, ast.LtE: ast.GtE, ast.GtE: ast.LtE, ast.Eq: ast.Eq}
 
 
-def rewritings(node: ast.AST, function: ast.FunctionDef) -> Iterator[ast.AST]:
+def rewritings(source: Source) -> Iterator[Changes]:
+    return ({node: other} for node in (source.tree, *source.nodes) for other in _other_ways(node))
+
+
+def _other_ways(node: ast.AST) -> Iterator[ast.AST]:
     match node:
-        case ast.BinOp(left, ast.Add() | ast.Mult(), right) if not isinstance(left, ast.List) and not isinstance(
-            right, ast.List
-        ):
+        case ast.BinOp(left, ast.Add() | ast.Mult(), right) if ast.List not in (type(left), type(right)):
             yield replaced(node, left=right, right=left)
         case ast.BinOp(left, ast.Sub(), right):
             yield ast.BinOp(ast.UnaryOp(ast.USub(), right), ast.Add(), left)
-        case ast.AugAssign(target, operator, value):
+        case ast.AugAssign(ast.Subscript() as target, operator, value):
             yield ast.Assign([target], ast.BinOp(target, operator, value))
         case ast.Compare(left, [comparison], [right]) if type(comparison) in MIRRORED:
             yield ast.Compare(right, [MIRRORED[type(comparison)]()], [left])
@@ -50,9 +52,8 @@ def _whole_function(function: ast.FunctionDef) -> Iterator[ast.FunctionDef]:
     yield replaced(function, body=[ast.Try(function.body, [], [], [ast.Pass()])])
     renamed = copy.deepcopy(function)
     own = {each.id for each in ast.walk(function) if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)}
+    own -= {argument.arg for argument in function.args.args}
     for each in ast.walk(renamed):
-        if isinstance(each, ast.Name) and each.id in own | {argument.arg for argument in function.args.args}:
+        if isinstance(each, ast.Name) and each.id in own:
             each.id += "_"
-        elif isinstance(each, ast.arg) and each in renamed.args.args:
-            each.arg += "_"
     yield renamed
