@@ -9,20 +9,29 @@ from helpers import LAB_FAILURES, graded, ids
 
 SOLUTIONS = [
     pytest.param(path.stem, solution, id=f"{path.stem}-{solution['name']}")
-    for path in sorted(Path(__file__).with_name("blind").glob("*.toml"))
+    for path in sorted(Path(__file__).with_name("blind").rglob("*.toml"))
     for solution in tomllib.loads(path.read_text(encoding="utf-8"))["solution"]
 ]
 # Labelled, and on purpose not named: the first has a more exact name, and the second never shows in the table.
 NOT_NAMED = {"never-advances": {"wrong-state-nudged"}, "end-bootstraps-and-only-returns": {"discount-in-terminal"}}
+# Wrong only in a use that the labs do not make. The page on accuracy describes each.
+NOT_CAUGHT = {
+    "memo-key-digits-collide",
+    "table-kept-on-reinit",
+    "table-like-integer-policy",
+    "expectation-uses-starting-epsilon",
+}
 
 
 @pytest.mark.parametrize(("lab", "solution"), SOLUTIONS)
 def test_no_false_pass_no_false_fail_and_no_wrong_name(lab, solution):
     if "torch" in solution["code"] and not find_spec("torch"):
         pytest.skip("needs torch")
-    report = graded(solution["code"], lab=lab)
-    assert {each.name for each in report.exercises if each.status != "passed"} == set(solution.get("wrong", {}))
+    has_names = "right" not in solution  # then each wrong exercise is labelled, with which of the three failures it has
+    report = graded(solution["code"], lab=lab, explains=has_names)
     assert report.status == "graded"
-    for each in report.exercises:
+    assert report.passed == (not solution.get("wrong") or solution["name"] in NOT_CAUGHT)
+    for each in report.exercises if has_names else ():
         labelled = set(solution.get("failures", {}).get(each.name, []))
-        assert ids(each) & set(LAB_FAILURES) == labelled - NOT_NAMED.get(solution["name"], set())
+        assert (each.status != "passed") == (each.name in solution.get("wrong", {}))
+        assert ids(each) & LAB_FAILURES == labelled - NOT_NAMED.get(solution["name"], set())
