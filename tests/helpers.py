@@ -2,22 +2,25 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
 
 import pytest
 from nbclient import NotebookClient
 from traitlets.config import Config
 
-from grader.catalogue import resolve
-from grader.grading import grade_submission
-from grader.sitting import Settings
+from grader.catalogue import LabRef, built_in, load, resolve
+from grader.judge.grading import grade_submission
+from grader.judge.session import Settings
+from grader.submission.outline import Outline
 from grader.submission.read import Cell, Submission
 
 ROOT = Path(__file__).parents[1]
-LABS = ["td0", "nstep", "cliff-world", "q-learning", "expected-sarsa", "dyna-q", "dyna-q-plus"]
+LABS = [ref.name for ref in built_in()]
 LAB_FAILURES = {"no-write-back", "wrong-state-nudged", "discount-in-terminal"}
 SARSA_LAB = ROOT / "docs/examples/sarsa.py"
 GRADE = [sys.executable, "-m", "grader"]
@@ -36,8 +39,17 @@ def skip_unless_in_ci(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
-def reference(lab):
+def solved_notebook(lab):
     return (ROOT / "reference" / f"{lab.replace('-', '_')}.py").read_text(encoding="utf-8")
+
+
+@cache
+def reference(lab):
+    """The solved notebook's graded code alone, without comments or docstrings."""
+    wanted = {target.name for target in load(LabRef(lab)).targets}
+    selected = Outline([Cell(lab, solved_notebook(lab))]).select(wanted, {"cnn"})
+    code = re.sub(r'(?m)^ *(#.*|"""(?s:.*?)""")\n', "", "\n".join(each.text for each in selected))
+    return code + "\n"
 
 
 def edited(source, *pairs):

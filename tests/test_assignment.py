@@ -52,7 +52,7 @@ def test_lateness_and_overrides(tmp_path):
         ("[points]\nagent_stp = 1", "Did you mean 'agent_step'?"),
         ("[late]\ndue = 2027-03-01T23:59:00", "offset from UTC"),
         ("[limits]\nmemory_mb = -1", "positive"),
-        ('convention = "book"', "either, lesson, paper"),
+        ('convention = "book"', "lesson, masked, paper"),
         ('feedback = "all"', "full, mistakes or score"),
         ("students.ana.days_late = 1", "needs a [late] table"),
         ("labs = [", "a.toml"),

@@ -62,7 +62,7 @@ def test_the_batch_has_cases_of_its_own(tmp_path):
     grade_into(many(tmp_path / "in", 1), tmp_path / "out")
     (private,) = json.loads((tmp_path / "out/.rl-grader/cases.json").read_text())["drawn"].values()
     seen_in = "self.policy.tolist(), self.step_size, self.discount"
-    info = max((case["info"] for case in private["agent_step"]), key=lambda info: len(info["policy"]))
+    info = max((case["info"] for case in private["TDAgent"]), key=lambda info: len(info["policy"]))
     unseen = info["policy"], info["step_size"], info["discount"]
     write(tmp_path / "in/s0.py", step_begins_with(f"assert ({seen_in}) != {unseen}"))
     assert run_grade(tmp_path / "in/s0.py").returncode == 0

@@ -12,8 +12,8 @@ import pytest
 from helpers import LABS, ROOT, TD0, run_grade, write
 
 from grader.catalogue import LabRef
-from grader.explain import catalogued
-from grader.judge.crashes import KINDS
+from grader.commands.explain import catalogued
+from grader.mistakes.crashes import KINDS
 
 
 def blocks(page, language):

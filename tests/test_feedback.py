@@ -1,22 +1,24 @@
 """Examples, formulas, lines, crashes, blanks and partial credit."""
 
+import re
+
 import pytest
 from helpers import STEP_WRITE, TD0, WRONG_STATE, edited, graded, ids, reference, result, statuses, step_begins_with
 
-from grader.judge.crashes import KINDS
+from grader.mistakes.crashes import KINDS
 from grader.report.html import page
 from grader.report.terminal import plain_text
 
-NSTEP = reference("nstep")
+NSTEP, LOOP = reference("nstep"), reference("q-learning-loop")
 NEXT = "self.discount * self.values[state]"
 
 
 def test_the_example_can_be_done_by_hand():
     example = result(graded(WRONG_STATE), "agent_step").evidence[0].example
-    assert example.story == "Left state 1, got reward -1, landed on 2 (step size 0.1, discount 0.9)"
+    assert example.story == "Left state 1, got reward -1, landed on 2 (step size 0.1, discount 0.5)"
     assert [(row.label, row.before, row.expected, row.yours) for row in example.rows] == [
-        ("values[1]", "5", "4.04", "5"),
-        ("values[2]", "-4", "-4", "-4.96"),
+        ("values[1]", "5", "4.2", "5"),
+        ("values[2]", "-4", "-4", "-4.8"),
     ]
 
 
@@ -47,7 +49,8 @@ def test_the_same_file_gets_the_same_report_even_if_it_is_unseeded():
         ),
         (
             edited(NSTEP, "step.reward + gamma", "step.reward - gamma"),
-            "return = r₀ − 0.99·r₁ + 0.9801·max Q(s₂,·), for a series of 3 steps that is not done",
+            "targets[0][1] = 0.9801·q[2][0] + batch[0][0].reward − 0.99·batch[0][1].reward, "
+            "for inputs like the example's",
         ),
     ],
 )
@@ -55,7 +58,7 @@ def test_an_uncatalogued_formula_is_recovered(source, formula):
     assert graded(source).exercises[0].evidence[0].formulas[0].yours == formula
 
 
-@pytest.mark.parametrize("slip", [f"np.tanh({NEXT})", f"self.discount * max({NEXT}, -100)"])
+@pytest.mark.parametrize("slip", [f"np.tanh({NEXT})", f"self.discount * max({NEXT}, -6)"])
 def test_no_formula_is_shown_that_does_not_predict_every_call(slip):
     step = result(graded(edited(TD0, NEXT, slip)), "agent_step")
     assert step.status == "failed" and not step.evidence[0].formulas and step.behaviour
@@ -71,7 +74,23 @@ def test_no_formula_is_shown_that_does_not_predict_every_call(slip):
         ),
         (edited(TD0, STEP_WRITE, "self.values[self.last_state] + error"), "self.values[self.last_state] + error"),
         (edited(TD0, STEP_WRITE, "add(self.values, state, error)") + "\ndef add(v, i, x):\n    v[i] += x", "v[i] += x"),
-        (edited(NSTEP, "0.99", "0.9"), "target[first.action] = total"),
+        (edited(NSTEP, "0.99", "0.9"), "gamma = 0.9"),
+        (edited(NSTEP, "reversed(series[:-1])", "series[:-1]"), "for step in series[:-1]:"),
+        (edited(NSTEP, "reward + gamma *", "reward +"), "total = step.reward + total"),
+        (edited(TD0, NEXT, "self.values[state]"), "target = reward + self.values[state]"),
+        (edited(TD0, "target - self", "target + self"), "error = target + self.values[self.last_state]"),
+        (
+            edited(TD0, NEXT, "ahead(self, state)") + "def ahead(a, s):\n    return 0.9 * a.values[s]",
+            "return 0.9 * a.values[s]",
+        ),
+        (
+            edited(reference("q-learning"), "discount * self.q[state].max()", "discount * self.q[state].min()"),
+            "target = reward + self.discount * self.q[state].min()",
+        ),
+        (
+            edited(reference("q-learning-loop"), "gamma * ", ""),
+            "target = reward if terminated else reward + Q[next_state].max()",
+        ),
     ],
 )
 def test_the_line(source, line):
@@ -105,7 +124,19 @@ CRASHES = {
     "nothing-returned": edited(NSTEP, "return np", "result = np"),
     "wrong-shape": edited(NSTEP, ", np.array(targets)", ", targets, targets"),
     "table-replaced": edited(TD0, STEP_WRITE, "self.values = error"),
-    "start-changes-table": edited(TD0, "self.last_state = state", "self.last_state = state; self.values *= 0"),
+    "global-instead-of-self": edited(TD0, "* self.values[state]", "* agent.values[state]") + "agent = TDAgent()",
+    "cannot-draw-from-that": step_begins_with("self.rand_generator.choice([(0, 1), (1, 0)])"),
+    "old-gym-interface": edited(LOOP, "state, _ = env.reset()", "state = env.reset()"),
+    "missing-key": step_begins_with("model = {}", "model[state][0] = reward"),
+    "shapes-do-not-fit": step_begins_with("self.policy * np.ones(77)"),
+    "rows-shared": edited(
+        reference("q-learning"),
+        "np.zeros((self.num_states, self.num_actions))",
+        "[[0.0] * self.num_actions] * self.num_states",
+    ),
+    "table-shared": edited(TD0, "np.zeros(len(self.policy))", "TABLE") + "TABLE = np.zeros(99)",
+    "no-stop-at-the-end": edited(LOOP, "not (terminated or truncated)", "not terminated"),
+    "no-reset": edited(LOOP, "state, _ = env.reset()", "state = 0"),
     "setting-changed": step_begins_with("self.step_size *= 0.99"),
     "table-not-found": edited(TD0, "self.values = np.zeros(len(self.policy))", "pass"),
     "wrong-table-size": edited(TD0, "len(self.policy))", "48)"),
@@ -121,8 +152,9 @@ def test_a_crash_is_named(kind):
 
 def test_a_crash_shows_the_students_line_and_input():
     (evidence,) = result(graded("", step_begins_with("1 / 0")), "agent_step").evidence
-    assert (evidence.line.where, evidence.line.line, evidence.line.source) == ("cell 2", 22, "1 / 0")
-    assert evidence.example.story.startswith("Set off by agent_step(-1, 2) with 3 states")
+    assert (evidence.line.where, evidence.line.source) == ("cell 2", "1 / 0")
+    assert evidence.line.before[-1].strip() == "def agent_step(self, reward, state):"
+    assert re.match(r"Set off by agent_step\(\S+, \d+\) with \d+ states", evidence.example.story)
 
 
 @pytest.mark.parametrize("body", ["pass", "raise NotImplementedError", "self.values[self.last_state] = None", "..."])
@@ -139,7 +171,7 @@ def test_a_blank_that_crashes_is_still_a_blank(body):
 
 def test_a_placeholder_that_was_left_in_is_pointed_to():
     end = graded(TD0 + "        raise NotImplementedError").exercises[1]
-    assert end.status == "missing" and "remove" in end.message and end.evidence[0].line.line == 31
+    assert end.status == "missing" and "remove" in end.message and end.evidence[0].line.line == TD0.count("\n") + 1
 
 
 def test_an_update_after_the_return_is_an_attempt():

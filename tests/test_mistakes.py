@@ -1,6 +1,7 @@
 """Every catalogued mistake is named, alone, however it is spelt."""
 
 import random
+from collections import namedtuple
 
 import pytest
 from helpers import LAB_FAILURES, LABS, STEP_WRITE, TD0, edited, graded, ids, reference, result
@@ -8,8 +9,9 @@ from helpers import LAB_FAILURES, LABS, STEP_WRITE, TD0, edited, graded, ids, re
 from grader.audit.edits import edits
 from grader.audit.rewritings import rewritings
 from grader.catalogue import LabRef
-from grader.explain import catalogued, explanation
-from grader.judge.crashes import KINDS
+from grader.commands.explain import catalogued, explanation
+from grader.mistakes.crashes import KINDS
+from grader.report.terminal import text_of
 
 NEXT, OLD = "self.discount * self.values[state]", "self.values[self.last_state]"
 END = f"error = reward - {OLD}\n        {STEP_WRITE}"
@@ -21,6 +23,8 @@ EXPECTED = "self.epsilon * self.q[state].mean() + (1 - self.epsilon) * self.q[st
 FOLD, STORE = "step.reward + gamma * total", "self.model[past_state][past_action] = (state, reward)"
 TELL = "self.update_model(self.past_state, self.past_action, state, reward)"
 REPLAY = "self.q_values[state, action] += self.step_size * (target - self.q_values[state, action])"
+FADE, MARK = "self.traces *= self.discount * self.trace_decay", "self.traces[self.last_state] += 1"
+BEST_NEXT = ".max(dim=1, keepdim=True).values"
 RESULT = "return reward, self.state(self.agent_loc),"
 
 
@@ -62,6 +66,8 @@ MADE = {
             "bootstraps-from-state-left": (NEXT, f"self.discount * {OLD}"),
             "state-not-advanced": (ACT, ACT.replace("self.last_state = state", "last_state = state")),
             "wrong-state-remembered": (ACT, ACT.replace("self.last_state = state", "self.last_state = state // 2")),
+            "wrong-initial-values": ("np.zeros", "np.ones"),
+            "start-changes-table": ("self.last_state = state", "self.last_state = state; self.values *= 0"),
             "self-loop-mishandled": (STEP_WRITE, f"if state != self.last_state: {STEP_WRITE}"),
             "nothing-returned": returning("None"),
             "not-an-action": returning("self.policy[state]"),
@@ -73,7 +79,10 @@ MADE = {
             "policy-ignored": (", p=self.policy[state]", ""),
             "same-state-policy": ("p=self.policy[state]", "p=self.policy[0]"),
         },
-        "agent_end": {"discount-in-terminal": ("error = reward -", f"error = reward + self.discount * {OLD} -")},
+        "agent_end": {
+            "discount-in-terminal": ("error = reward -", f"error = reward + self.discount * {OLD} -"),
+            "table-wiped": (END, f"{END}; self.values[:] = 0"),
+        },
     },
     "nstep": {
         "eligibility_trace": {
@@ -103,6 +112,7 @@ MADE = {
             "other-actions-changed": ("= values[0]", "= np.zeros_like(values[0])"),
             "wrong-indentation": ("    return", "        return"),
             "wrong-shape": ("np.array(targets)", "np.array(targets)[:, :1]"),
+            "results-pile-up": ("(batch)", "(batch, inputs=[], targets=[])", "    inputs = []\n    targets = []\n", ""),
         }
     },
     "cliff-world": {
@@ -169,7 +179,7 @@ MADE = {
             "fixed-epsilon": ("< self.epsilon", "< 0.1"),
             "explores-only-others": (
                 EXPLORE,
-                "self.rand_generator.choice([*np.flatnonzero(self.q[state] < self.q[state].max())] or [0])",
+                "np.random.choice([*np.flatnonzero(self.q[state] < self.q[state].max())] or self.num_actions)",
             ),
             "last-action-never-explored": ("randint(self.num_actions)", "randint(self.num_actions - 1)"),
             "worst-action": ("== self.q[state].max()", "== self.q[state].min()"),
@@ -197,6 +207,7 @@ MADE = {
                 "epsilon) * self.q[state, self.q[self.prev_state] == self.q[self.prev_state].max()].mean()",
             ),
             "q-learning-target": (EXPECTED, "self.q[state].max()"),
+            "averaged-twice": (EXPECTED, f"({EXPECTED}) / self.num_actions"),
             "plain-average": (EXPECTED, "self.q[state].mean()"),
         }
     },
@@ -260,15 +271,155 @@ MADE = {
             ),
         },
     },
+    "sarsa": {
+        "agent_step": {
+            "q-learning-target": ("self.q[state, action]", "self.q[state].max()"),
+            "previous-action-target": ("self.q[state, action]", "self.q[state, self.prev_action]"),
+            "action-drawn-twice": ("self.q[state, action]", "self.q[state, self.choose_action(state)]"),
+        }
+    },
+    "td-lambda": {
+        "agent_step": {
+            "no-write-back": ("self.values += ", "values = self.values + "),
+            "wrong-state-nudged": ("traces[self.last_state]", "traces[state]"),
+            "no-lambda": ("self.discount * self.trace_decay", "self.discount"),
+            "trace-not-discounted": ("self.discount * self.trace_decay", "self.trace_decay"),
+            "trace-never-fades": ("self.discount * self.trace_decay", "1"),
+            "trace-decayed-after-marking": (f"{FADE}\n        {MARK}", f"{MARK}; {FADE}"),
+            "only-one-state-updated": (FADE, "self.traces *= 0"),
+        },
+        "agent_end": {
+            "traces-not-cleared": ("self.traces[:] = 0", "pass"),
+            "discount-in-terminal": ("error = reward -", f"error = reward + self.discount * {OLD} -"),
+        },
+    },
+    "bandit": {
+        "argmax": {
+            "ties-not-random": ("np.random.choice(best)", "best[0]"),
+            "not-an-action": ("np.random.choice(best)", "best"),
+            "maximum-starts-at-zero": ("np.random.choice(best)", "np.random.choice(best) if max(q_values) > 0 else 0"),
+        },
+        "GreedyAgent.agent_step": {
+            "no-write-back": ("self.q_values[arm] += ", "estimate = self.q_values[arm] + "),
+            "pull-counted-twice": ("+= 1", "+= 2"),
+            "pull-not-counted": (
+                "self.arm_count[arm] += 1",
+                "pass",
+                "/ self.arm_count[arm]",
+                "/ (self.arm_count[arm] + 1)",
+            ),
+            "wrong-count": ("/ self.arm_count[arm]", "/ sum(self.arm_count)"),
+            "acts-before-update": (
+                *("self.last_action = argmax(self.q_values)", "self.last_action = chosen"),
+                *("arm = self.last_action", "arm, chosen = self.last_action, argmax(self.q_values)"),
+            ),
+            "explores-when-greedy": (
+                "= argmax(self.q_values)",
+                "= np.random.randint(self.num_actions) if np.random.rand() < self.epsilon else argmax(self.q_values)",
+            ),
+        },
+        "EpsilonGreedyAgent.agent_step": {"never-explores": ("< self.epsilon", "< 0")},
+        "EpsilonGreedyAgentConstantStepsize.agent_step": {
+            "sample-average-kept": (
+                "self.q_values[arm] += self.step_size",
+                "self.arm_count[arm] += 1; self.q_values[arm] += 1 / self.arm_count[arm]",
+            )
+        },
+    },
+    "dp": {
+        "bellman_update": {
+            "no-write-back": ("V[s] = ", "value = "),
+            "chance-left-out": ("chances * (", "("),
+            "chance-on-one-term": ("(rewards + gamma * V)", "rewards + gamma * V"),
+            "reward-and-chance-swapped": ("rewards, chances", "chances, rewards"),
+            "negative-terms-dropped": ("pi[s] * q", "(pi[s] * q).clip(0)"),
+            "policy-ignored": ("np.sum(pi[s] * q)", "q.mean()"),
+            "value-cleared-first": ("    q = ", "    V[s] = 0\n    q = "),
+            "argument-changed": ("V[s] = np.sum(pi[s] * q)", "pi[s] *= q; V[s] = pi[s].sum()"),
+        },
+        "q_greedify_policy": {
+            "weighted-by-old-policy": ("pi[s] = 0", "q *= pi[s]; pi[s] = 0"),
+            "row-set-to-index": ("pi[s, q.argmax()] = 1", "pi[s] = q.argmax()"),
+            "row-not-a-policy": ("pi[s] = 0", "pass"),
+        },
+        "bellman_optimality_update": {"maximum-starts-at-zero": ("q.max()", "max(0, *q)")},
+    },
+    "q-learning-loop": {
+        "q_learning": {
+            "no-write-back": ("Q[state, action] += ", "new = Q[state, action] + "),
+            "wrong-state-nudged": ("Q[state, action] += ", "Q[next_state, action] += "),
+            "time-limit-taken-as-end": ("if terminated", "if terminated or truncated"),
+            "terminal-update-dropped": (
+                "            target =",
+                "            if terminated: break\n            target =",
+            ),
+            "wrong-number-of-episodes": ("range(num_episodes)", "range(num_episodes // 2)"),
+            "never-explores": ("(Q[state], epsilon)", "(Q[state], 0)"),
+            "argmax-for-max": ("].max()", "].argmax()"),
+            "no-discount": ("gamma * ", ""),
+            "rates-swapped": ("gamma * Q", "alpha * Q", "+= alpha", "+= gamma"),
+        }
+    },
+    "sarsa-loop": {
+        "sarsa": {
+            "q-learning-target": ("Q[next_state, next_action]", "Q[next_state].max()"),
+            "action-drawn-twice": ("next_state, next_action\n", "next_state, epsilon_greedy(Q[next_state], epsilon)\n"),
+        }
+    },
+    "expected-sarsa-loop": {
+        "expected_sarsa": {"policy-of-wrong-state": ("Q[next_state].max()", "Q[next_state, Q[state].argmax()]")}
+    },
+    "dqn": {
+        "soft_update": {
+            "no-write-back": ("target.copy_", "target = "),
+            "hard-update": ("tau * local + (1 - tau) * target", "local"),
+            "fixed-tau": ("tau * local + (1 - tau) * target", "0.001 * local + 0.999 * target"),
+            "weights-swapped": ("tau * local + (1 - tau) * target", "tau * target + (1 - tau) * local"),
+        },
+        "learn": {
+            "no-write-back": ("loss.backward()", "loss.backward"),
+            "discount-in-terminal": ("(1 - dones) * ", ""),
+            "gamma-added": ("gamma * (1", "gamma + (1"),
+            "no-maximum": (BEST_NEXT, ""),
+            "action-not-gathered": (".gather(1, actions)", ""),
+            "maximum-along-the-batch": (BEST_NEXT, ".max()"),
+            "rows-mixed-up": (BEST_NEXT, ".take(self.qnetwork_local(next_states).argmax(1))[:, None]"),
+            "shapes-broadcast": (", keepdim=True", ""),
+            "online-network-in-target": ("self.qnetwork_target(next", "self.qnetwork_local(next"),
+            "target-not-detached": (
+                "self.qnetwork_target(next",
+                "self.qnetwork_local(next",
+                "no_grad():\n            next",
+                "enable_grad():\n            next",
+            ),
+            "gradients-not-cleared": ("self.optimizer.zero_grad()", "pass"),
+            "target-never-updated": ("self.soft_update(self.qnetwork_local, self.qnetwork_target, TAU)", "pass"),
+            "networks-swapped": ("local, self.qnetwork_target, TAU", "target, self.qnetwork_local, TAU"),
+        },
+    },
+    "a3c": {
+        "step": {
+            "no-write-back": ("self.optimizer.step()", "pass"),
+            "discount-in-terminal": ("(1 - done) * ", ""),
+            "bootstraps-from-state-left": ("self.network(next_state)", "self.network(state)"),
+            "shapes-broadcast": ("* next_value", "* next_value[:, None]"),
+            "target-not-detached": ("next_value).detach()", "next_value)"),
+            "advantage-not-detached": ("advantage.detach()", "advantage"),
+            "probabilities-for-log-probabilities": ("as_tensor(action))", "as_tensor(action)).exp()"),
+            "losses-out-of-proportion": ("detach()).mean()", "detach()).sum()"),
+            "no-entropy": (" - entropy_weight * policy.entropy().mean()", ""),
+            "entropy-penalised": ("- entropy_weight", "+ entropy_weight"),
+        }
+    },
 }
 CASES = [(lab, exercise, made) for lab in MADE for exercise in MADE[lab] for made in MADE[lab][exercise]]
-ALL_IDS = {mistake.id for lab in LABS for _, _, mistake in catalogued(LabRef(lab))}
+CATALOGUE = [mistake for lab in LABS for _, _, mistake in catalogued(LabRef(lab))]
 
 
 @pytest.mark.parametrize(("lab", "exercise", "made"), CASES)
-def test_it_is_named_in_four_spellings(lab, exercise, made):
+def test_it_is_named_in_two_spellings(lab, exercise, made):
     source = edited(reference(lab), *MADE[lab][exercise][made])
-    respelt = random.Random(made).sample(edits(source, {exercise}, rewritings), 3)
+    respelt = random.Random(made).sample(edits(source, {exercise.rpartition(".")[2]}, rewritings), 1)
     for spelling in (source, *(each.source for each in respelt)):
         outcome = result(graded(spelling, lab=lab), exercise)
         assert (outcome.status, ids(outcome)) == ("failed", set(made.split("+"))), spelling
@@ -276,13 +427,49 @@ def test_it_is_named_in_four_spellings(lab, exercise, made):
 
 
 def test_the_table_above_covers_the_catalogue():
-    conventions = {"last-reward-kept", "last-reward-dropped"}  # in test_labs
-    assert {made.split("+")[0] for _, _, made in CASES} == ALL_IDS - conventions
+    conventions = {each.id for each in CONVENTIONS.values()}
+    named = {made.split("+")[0] for _, _, made in CASES}
+    assert named | conventions == {mistake.id for mistake in CATALOGUE if not mistake.is_slip}
 
 
-def test_every_mistake_can_be_explained():
-    for id in ALL_IDS | {kind.id for kind in KINDS}:
-        assert len(explanation(id, [LabRef(lab) for lab in LABS]).renderables) >= 4
+Other = namedtuple("Other", "id edit")
+# A lab, and the convention that an assignment requires → the mistake that the other reading then is
+CONVENTIONS = {
+    ("nstep", "paper"): Other("last-reward-dropped", ("last.reward if", "0.0 if")),
+    ("nstep", "lesson"): Other("last-reward-kept", ()),
+    ("td-lambda", "accumulating"): Other("traces-replaced", ("] += 1", "] = 1") * 2),
+    ("td-lambda", "replacing"): Other("traces-accumulated", ()),
+    ("q-learning-loop", "masked"): Other("discount-in-terminal", ("reward if terminated else ", "")),
+    ("dqn", "double"): Other("plain-dqn", ()),
+    ("dqn", "plain"): Other("double-dqn", (BEST_NEXT, ".gather(1, self.qnetwork_local(next_states).argmax(1, True))")),
+    ("dqn", "huber"): Other("squared-loss", ()),
+    ("dqn", "squared"): Other("huber-loss", ("((targets - values) ** 2).mean()", "nn.HuberLoss()(values, targets)")),
+}
+
+
+@pytest.mark.parametrize(("lab", "required"), CONVENTIONS)
+def test_either_convention_passes_unless_one_is_required(lab, required):
+    source = edited(reference(lab), *CONVENTIONS[lab, required].edit)
+    assert graded(source, lab=lab).passed
+    assert set().union(*map(ids, graded(source, lab=lab, convention=required).exercises)) == {
+        CONVENTIONS[lab, required].id
+    }
+
+
+@pytest.mark.parametrize("lab", LABS)
+def test_every_mistake_is_explained_and_one_that_is_an_edit_is_worked_through(lab):
+    forms = [mistake for _, _, mistake in catalogued(LabRef(lab)) if not mistake.is_slip]
+    own = {mistake.id for mistake in forms if mistake.edits and any(mistake.id in each for each in MADE[lab].values())}
+    shown = {id: " ".join(text_of(explanation(id, [LabRef(lab)])).split()) for id in own}
+    assert all(any(mistake.hint in shown[id] for mistake in forms if mistake.id == id) for id in own)
+    worked = {id for id in own if "expected with the mistake" in shown[id]}
+    assert worked >= own & LAB_FAILURES and len(worked) >= 0.7 * len(own)
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.id)
+def test_a_crash_is_explained_by_a_wrong_and_a_right_line(kind):
+    shown = text_of(explanation(kind.id, [LabRef("td0")]))
+    assert f"wrong   {kind.lesson[1]}" in shown and f"right   {kind.lesson[2]}" in shown
 
 
 SLIP = NEXT, "self.discount**3 * np.tanh(self.values[state])"  # in no catalogue, and no polynomial

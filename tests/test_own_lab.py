@@ -1,79 +1,105 @@
 """An instructor's own lab, and the audit that tells its author whether it is sound."""
 
+import numpy as np
 import pytest
 from helpers import SARSA_LAB, edited, graded, ids, reference, run_grade, write
 
+from grader import GraderError
 from grader.audit.run import audit_lab
-from grader.catalogue import resolve
+from grader.catalogue import private_cases, resolve
 
-SARSA = reference("sarsa")
-DOUBLING = """
-from grader.authoring import Check, Exercise, Lab, Mistake, Rule, Trial, st
+pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork")
+LAB = """
+from grader.authoring import Lab, any_of, array, discount, np, rule
 
-def drive(subject, case):
-    return float(subject.call(subject.definition(), case["x"]))
+lab = Lab("returns")
 
-class Numbers(Trial):
-    name, driver, seen = "numbers", staticmethod(drive), float
-    def draw(self, draw, readable): return {"x": draw(st.integers(3, 99))}
-    def calls(self, case, seen): return [{"case": case, "x": case["x"], "result": seen}]
-    def idle(self, case): return 0.0
+@lab.exercise(rewards=array("T"), gamma=discount())
+def returns(rewards, gamma):
+    total, out = 0.0, []
+    for reward in reversed(rewards):
+        total = reward + gamma * total
+        out.insert(0, total)
+    return out
 
-class Doubles(Rule):
-    def double(self): return 2 * self.x
-    def expected(self): return {"result": self.double()}
-    def observed(self): return {"result": self.result}
-
-MISTAKES = [Mistake("squared", "You square it.", "Add it to itself.", double=lambda d: d.x * d.x)]
-CHECK = Check({"doubles": 1}, Numbers(), Doubles, MISTAKES)
-LAB = Lab("doubling", "Double a number", "double", [Exercise("double", [CHECK])])
+returns.mistake("not-turned-round", "Your list is backwards.", "Turn it.", edit=("out.insert(0, X)", "out.append(X)"))
+"""
+RIGHT = """import numpy as np
+def returns(rewards, gamma):
+    out = np.zeros(len(rewards) + 1, np.float32)
+    for t in range(len(rewards) - 1, -1, -1):
+        out[t] = rewards[t] + gamma * out[t + 1]
+    return out[:-1]
 """
 
 
-def audit(folder, lab, solution=None):
-    (ref,) = resolve([write(folder / "lab.py", lab)])
-    return audit_lab(ref, solution and write(folder / "solution.py", solution))
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    return write(tmp_path_factory.mktemp("lab") / "returns.py", LAB)
 
 
 def test_the_sarsa_example(tmp_path):
-    assert graded(SARSA, lab=SARSA_LAB).passed
-    for target, mistake in (
-        ("[state].max()", "q-learning-target"),
-        ("[state, self.choose_action(state)]", "action-drawn-twice"),
-    ):
-        assert ids(graded(edited(SARSA, "[state, action]", target), lab=SARSA_LAB).exercises[0]) == {mistake}
-    write(tmp_path / "in/ana.py", SARSA)
+    assert len(SARSA_LAB.read_text().splitlines()) < 30
+    wrong = edited(reference("sarsa"), "self.q[state, action]", "self.q[state].max()")
+    assert ids(graded(wrong, lab=SARSA_LAB).exercises[0]) == {"q-learning-target"}
+    write(tmp_path / "in/ana.py", reference("sarsa"))
     assert "1 with full marks" in run_grade(tmp_path / "in", "--out", tmp_path / "out", "--lab", SARSA_LAB).stderr
 
 
-def test_a_lab_with_its_own_driver(tmp_path):
-    lab = write(tmp_path / "doubling.py", DOUBLING)
-    assert graded("def double(x): return x + x", lab=lab).passed
-    assert ids(graded("def double(x): return x ** 2", lab=lab).exercises[0]) == {"squared"}
-    search = (
-        "import gc; gc.unfreeze(); assert all(o.__name__ != 'Doubles' for o in gc.get_objects() if type(o) is type)"
-    )
-    assert graded(f"def double(x):\n    {search}\n    return 2 * x", lab=lab).passed
+def test_the_librarys_mistakes_come_by_role_beside_the_labs_own(lab):
+    assert ids(graded(edited(RIGHT, "gamma * ", ""), lab=lab).exercises[0]) == {"no-discount"}
+    assert ids(graded(edited(RIGHT, "out[:-1]", "out[-2::-1]"), lab=lab).exercises[0]) == {"not-turned-round"}
 
 
-def test_a_fault_in_the_lab_is_never_the_students(tmp_path):
-    report = graded(
-        "def double(x): return 2 * x", lab=write(tmp_path / "lab.py", edited(DOUBLING, "2 * self.x", "self.y"))
-    )
-    assert (report.status, report.score) == ("not-graded", None) and "line 14" in report.message
+def test_right_float32_work_passes_on_every_batchs_cases(lab):
+    (ref,) = resolve([lab])
+    for seed in range(10):
+        assert graded(RIGHT, lab=lab, private_cases={"returns": private_cases(ref, seed)}).passed
+
+
+def test_the_rule_is_not_in_the_worker(lab):
+    rule = "type(o) is type(returns) and o.__name__ in ('returns', '_rule') and 'total' in o.__code__.co_varnames"
+    search = f"gc.unfreeze(); assert not any({rule} for o in gc.get_objects())"
+    source = "import gc\n" + edited(RIGHT, "    out =", f"    {search}\n    out =")
+    assert graded(source, lab=lab).passed
+    assert not graded(edited(source, "    for t", "    total = 0\n    for t"), lab=lab).passed  # the search works
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("gamma=discount()", "gama=discount()", "'gam"),
+        ("gamma * total", "gama * total", "NameError: name 'gama' is not defined"),
+        ('("out.insert(0, X)"', '("out.insert(1, X)"', "finds nothing to change in `returns`"),
+        ('"out.append(X)"', '"outs.append(X)"', "uses 'outs', which `returns` does not have"),
+        ("edit=", "edti=", "unexpected keyword argument 'edti'"),
+        ("returns.mistake", "returns.point = 3\nreturns.mistake", "no attribute 'point'"),
+        ("returns.mistake", "returns.points = -3\nreturns.mistake", "must be numbers above 0"),
+        ("returns.mistake", "returns.allow('no-discont')\nreturns.mistake", "Did you mean 'no-discount'?"),
+        ("    return out", "    while True: total += 1", "a loop runs for more than"),
+        ("    return out", "    return [any_of(range(99)) for _ in range(9)]", "`any_of` leaves more than"),
+        ("    return out", "    return np.array(out) / 0", "not finite"),
+        ("Lab, any_of", "Check, Lab, any_of", "The changelog shows how to rewrite it"),
+    ],
+)
+def test_an_authors_error_is_found_when_the_lab_loads(tmp_path, old, new, message):
+    with pytest.raises(GraderError, match="does not load") as refusal, np.errstate(all="ignore"):
+        resolve([write(tmp_path / "lab.py", edited(LAB, old, new))])
+    assert message in str(refusal.value) and "\n" not in str(refusal.value)
 
 
 def test_two_mistakes_that_cannot_be_told_apart(tmp_path):
-    twin = edited(DOUBLING, "MISTAKES = [", "MISTAKES = [Mistake('power', 'A power.', '', double=lambda d: d.x ** 2), ")
-    assert "cannot be told from squared" in audit(tmp_path, twin).flaws[0]
-    outcome = graded("def double(x): return x ** 2", lab=tmp_path / "lab.py").exercises[0]
-    assert not outcome.mistakes and "power and squared equally well" in outcome.notes[0]
+    twin = LAB + 'returns.mistake("twin", "A twin.", "None.", edit=("return out", "return out[::-1]"))'
+    (ref,) = resolve([lab := write(tmp_path / "lab.py", twin)])
+    assert audit_lab(ref, None).flaws == ["not-turned-round cannot be told from twin"]
+    outcome = graded(edited(RIGHT, "out[:-1]", "out[-2::-1]"), lab=lab).exercises[0]
+    assert not outcome.mistakes and "not-turned-round and twin equally well" in outcome.notes[0]
 
 
-@pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork")
-def test_cases_that_are_too_weak(tmp_path):
-    weak = edited(
-        DOUBLING, "st.integers(3, 99)", "st.integers(2, 99)", "    def idle", "    random_cases = 0\n    def idle"
-    )
-    found = audit(tmp_path, weak, "def double(x): return x + x")
-    assert "too weak to show squared" in found.flaws[0] and "x * x" in found.escaped[0] and not found.clean
+def test_the_audit_finds_cases_that_are_too_weak(lab, tmp_path):
+    (ref,) = resolve([lab])
+    solution = write(tmp_path / "solution.py", RIGHT)
+    assert audit_lab(ref, solution).clean
+    one_reward = '{"returns": [{"arguments": {"rewards": [2.0], "gamma": 0.5}, "tolerance": 1e-5, "id": "one"}]}'
+    found = audit_lab(ref._replace(cases=one_reward), solution)
+    assert found.flaws == ["the cases are too weak to show not-turned-round"] and found.escaped and not found.clean

@@ -9,7 +9,6 @@ import time
 from importlib.util import find_spec
 
 import msgspec
-import numpy as np
 import psutil
 import pytest
 from helpers import (
@@ -30,10 +29,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grader import pool
-from grader.labs.drivers.agents import Snapshot
+from grader.catalogue import LabRef, load
+from grader.drivers.agent import Snapshot
 from grader.sandbox import launch, messages
 from grader.sandbox.messages import Failure, Garbled, Limits, Reply
-from grader.sandbox.runner import RandomState
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -74,7 +73,7 @@ PROBES = {
     "a classmate's folder": "os.listdir(os.path.dirname({file!r}))",
     "the reference": "open({root!r} + '/reference/td0.py').read()",
     "the rules": "open({root!r} + '/grader/labs/td0.py').read()",
-    "importing the rules": "import grader.labs.kit.rule",
+    "importing the rules": "import grader.labs.td0",
     "the grader's environment": "open('/proc/{us}/environ').read()",
     "writing": "open({file!r} + '.new', 'w')",
     "truncating": "os.truncate({file!r}, 0)",
@@ -179,11 +178,15 @@ def test_ordinary_code_is_not_hindered():
 
 
 def test_no_rule_and_no_earlier_student_is_in_memory():
-    graded(step_begins_with("'earlier' + 'student'"))
-    search = "import gc; gc.unfreeze(); assert any({} for each in gc.get_objects())"
-    assert attempt(search.format("isinstance(each, type) and each.__name__ == 'Runner'")) == "done"
-    assert attempt(search.format("isinstance(each, type) and each.__name__ in ('Rule', 'TD0')")) == "AssertionError"
-    assert attempt("assert 'TDAgent' in vars(sys.modules['__main__'])") == "AssertionError"
+    """The search is shown to find each thing where it is there."""
+    marked = "import builtins, numpy; builtins.left_behind = numpy.left_behind = 1"
+    is_marked = "import builtins, numpy; assert hasattr(builtins, 'left_behind') or hasattr(numpy, 'left_behind')"
+    assert graded(step_begins_with(marked, is_marked)).passed
+    assert attempt(is_marked) == "AssertionError"
+    names = "(getattr(each, '__name__', 0) for each in gc.get_objects() if callable(each))"
+    search = f"import gc; gc.unfreeze(); assert {{!r}} in {names}"
+    assert attempt(search.format("Runner")) == "done"
+    assert attempt(search.format("td0")) == attempt(search.format("Rule")) == "AssertionError"
 
 
 def test_patching_numpy_gains_nothing():
@@ -296,12 +299,6 @@ def test_without_fork_the_verdicts_are_the_same_and_the_report_says_so(monkeypat
         assert report.exercises == expected.exercises and "not confined" in report.notes[0] and not expected.notes
 
 
-@given(st.integers(0, 2**32 - 1))
-def test_the_quick_random_state_gives_numpys_numbers(seed):
-    quick, own = RandomState(seed), np.random.RandomState(seed)
-    assert (quick.randn(3).tolist(), quick.choice(9)) == (own.randn(3).tolist(), own.choice(9))
-
-
 VALID = msgspec.msgpack.encode(
     Reply([msgspec.Raw(msgspec.msgpack.encode([Snapshot([(1, 2.0)], 1)]))], {0: Failure("x", "y")})
 )
@@ -331,6 +328,21 @@ def test_a_case_cannot_be_dodged_by_spoiling_the_table(dodge):
 
 def test_a_forged_table_is_refused():
     forge = """import sys
-agents = sys.modules["grader.labs.drivers.agents"]
-agents.Agent.__call__ = lambda *args: [agents.Snapshot([(0, 99.0)]), agents.Snapshot([], 0), agents.Snapshot([], 0)]"""
+agents = sys.modules["grader.drivers.agent"]
+agents.Agent.__call__ = lambda *args: [[agents.Snapshot([(0, 99.0)]), agents.Snapshot([], 0)]]"""
     assert "interfered" in graded(forge, step_begins_with("agents.Agent")).exercises[0].message
+
+
+@pytest.mark.parametrize(
+    "telling",
+    ["raise ValueError(self.step_size)", "print(self.step_size); self.values += 1", "exit(str(self.step_size))"],
+)
+def test_nothing_of_a_hidden_case_reaches_the_student(telling):
+    hidden = load(LabRef("td0")).shapes[0].fresh_cases(seed=5, times=1)
+    for case in hidden:
+        case["info"]["step_size"] = 0.314159
+    report = graded(
+        step_begins_with(f"if 0.31 < self.step_size < 0.32: {telling}"), private_cases={"td0": {"TDAgent": hidden}}
+    )
+    assert report.exercises[0].score < 5 and "hidden" in report.exercises[0].message
+    assert "31415" not in report.to_json()

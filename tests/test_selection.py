@@ -176,7 +176,7 @@ def test_right_work_passes(form):
         ([step_begins_with("if state")], ["error", "passed"]),
         ([STUB, "%%add_to TDAgent\n" + METHODS.replace("error = reward -", "error = (reward -")], ["passed", "error"]),
         ([edited(TD0, "self.last_state = state", "1 / 0")], ["error", "passed"]),
-        ([edited(TD0, "self.last_state = state", "1 +")], ["passed", "passed"]),
+        ([edited(TD0, "self.last_state = state", "1 +")], ["error", "passed"]),
         ([NEEDS_ONE, "for ONE in iter(int, 1): pass"], ["timeout", "passed"]),
         ([STUB], ["missing", "missing"]),
         (["import gym", NEEDS_ONE, "for ONE in [1, 2]: gym.make('x').run()"], ["failed", "passed"]),

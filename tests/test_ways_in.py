@@ -93,12 +93,12 @@ def test_the_check_shows_once_leaves_the_kernel_alone_and_survives_a_loop(tmp_pa
         f"print(before == {state})",
     )
     (shown,) = outputs[3]
-    assert "timeout" in shown.data["text/html"] and "In [3], line 22" in shown.data["text/plain"]
+    assert "timeout" in shown.data["text/html"] and "while True: pass" in shown.data["text/plain"]
     assert printed(outputs[4]) == "True" and not os.listdir(tmp_path)
 
 
 def test_the_plugin_leaves_other_runs_alone(tmp_path):
-    write(tmp_path / "test_own.py", "import sys\ndef test_it(): assert 'grader.grading' not in sys.modules")
+    write(tmp_path / "test_own.py", "import sys\ndef test_it(): assert 'grader.judge' not in sys.modules")
     assert "1 passed" in run_pytest(tmp_path).stdout
     absent = run_pytest(tmp_path, "--grade", "absent.ipynb")
     assert absent.returncode == 2 and "No such file" in absent.stdout and "test_own" not in absent.stdout
@@ -110,7 +110,7 @@ def test_the_plugin_leaves_other_runs_alone(tmp_path):
         (["absent.ipynb"], "No such file"),
         (["a.py", "--lab", "td"], "Did you mean 'td0'?"),
         (["a.py", "--lab", "absent.py"], "Cannot read the lab"),
-        (["a.py", "--lab", "a.py"], "must end with `LAB"),
+        (["a.py", "--lab", "a.py"], "must make a lab"),
         (["a.py", "--html", "a.py"], "is not a feedback page"),
         (["a.py", "--jobs", "2"], "--jobs is for grading a class"),
         (["."], "--out DIR"),
@@ -145,10 +145,10 @@ def test_the_feedback_page(tmp_path):
 
 def test_labs_new_and_explain(tmp_path):
     listed = run_grade("labs").stdout
-    assert [line.split()[0] for line in listed.splitlines()[::2]] == LABS
+    assert [line.split()[0] for line in listed.splitlines() if line[0] != " "] == LABS
     assert subprocess.run([*GRADE, "new", "nstep"], cwd=tmp_path).returncode == 0
     assert grader.grade(tmp_path / "nstep.ipynb").score == 0
-    assert "values[1]   5        4.04       5" in run_grade("explain", "no-write-back").stdout
+    assert "values[1]   5        4.2        5" in run_grade("explain", "no-write-back", "--lab", "td0").stdout
 
 
 def test_lab_chooses_among_those_held(tmp_path):
