@@ -2,7 +2,7 @@
 
 import ast
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from random import Random
 from typing import Any
@@ -50,10 +50,11 @@ class FunctionSolution(Solution):
     also_cases: list[dict[str, Any]] = field(default_factory=list)  # inputs that are always tried
     examples: list[dict[str, Any]] = field(default_factory=list)  # likewise, and small enough to be shown
     gives_chances: bool = False  # the student's code draws an index, and the rule gives each one's chance
-    # For a made lab's method: the calls before and after it, each a name and its inputs; and what is drawn afresh.
+    # For a made lab's method: the calls before and after it, each a name and its inputs; and the attributes
+    # that are set outright once the calls before it have been made.
     setup: list[tuple[Any, ...]] = field(default_factory=list)
     then: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
-    learnt: dict[str, Any] = field(default_factory=dict)
+    state: dict[str, Any] = field(default_factory=dict)
     compared: list[str] | None = None  # the arguments and attributes that are compared afterwards
     globals: dict[str, Any] = field(default_factory=dict)
 
@@ -92,22 +93,32 @@ class Draws:
             for _ in range(drawing.size(times[0]) if times else 1)
         ]
         case: Case = {"arguments": drawing.value(solution.inputs), "seed": drawing.chance.randrange(1000)}
-        parts = {"setup": setup, "globals": drawing.value(solution.globals)}
+        parts = {"setup": setup, "globals": drawing.value(solution.globals), "state": drawing.value(solution.state)}
         parts["then"] = [[name, drawing.value(inputs)] for name, inputs in solution.then]
-        if solution.learnt:
-            case["learnt"] = {name: [drawing.value(each) for _ in range(23)] for name, each in solution.learnt.items()}
         case |= {part: value for part, value in parts.items() if value}
         return case | {"small": drawing.is_small, "texture": drawing.texture, "sizes": drawing.sizes}
 
+    def by_chance(self, seed: int, is_small: bool = False, sizes: Mapping[str, int] = {}) -> Case:
+        """Quicker than Hypothesis, for inputs that hold none of its strategies."""
+        chance = Random(seed)
+        limits, texture = self.solution.sizes, chance.choice(TEXTURES) if not sizes else "plain"
+        return self._case(
+            Drawing(_first_example, chance.choice, chance, is_small, texture, limits, self.recorded, dict(sizes))
+        )
+
     def given(self, inputs: dict[str, Any], is_small: bool = False) -> Case:
         drawing = Drawing(
-            lambda each: None, lambda options: options[0], Random(0), False, "plain", self.solution.sizes, {}
+            _first_example, lambda options: options[0], Random(0), False, "plain", self.solution.sizes, self.recorded
         )
         return {"arguments": drawing.value(inputs), "seed": 0, "small": is_small, "sizes": {}}
 
     def fresh(self, seed: int, count: int) -> list[Case]:
         """The first that Hypothesis draws is always the same, so it is left out."""
         return [*filter(None, map(self.complete, drawing.examples(self.unfinished(small=False), seed, count + 1)[1:]))]
+
+
+def _first_example(strategy: Any) -> Any:
+    return drawing.examples(strategy, 0, 1)[0]
 
 
 def identified(case: Case) -> Case:
@@ -122,18 +133,20 @@ def library_for(rule: Rule, is_random: bool = False) -> list[Mistake]:
     return [*(GRADIENTS if has_gradients else []), *UPDATES, *greedy, *FUNCTION_SIGNS, *SLIPS]
 
 
+def check_inputs(solution: FunctionSolution, parameters: Sequence[str], required: Sequence[str]) -> None:
+    for name in (each for each in solution.inputs if each not in parameters):
+        raise LabError(f"`{solution.target}` has no parameter {name!r}.{suggestion(name, parameters)}")
+    for name in (each for each in required if each not in solution.inputs):
+        raise LabError(f"the parameter {name!r} of `{solution.target}` has no input")
+
+
 def function_exercise(solution: FunctionSolution, given: dict[str, Any], cases: Callable[[], list[Case]]) -> Exercise:
     """For a rule that is at hand."""
     rule = solution.rule(solution.roles)
-    for name in solution.inputs.keys() ^ {*rule.parameters}:
-        others = rule.parameters if name in solution.inputs else solution.inputs
-        fault = "is not one of its parameters" if name in solution.inputs else "has no input"
-        raise LabError(f"in `{rule.tree.name}`, {name!r} {fault}.{suggestion(name, others)}")
+    check_inputs(solution, rule.parameters, rule.parameters)
     solution.inputs = {name: solution.inputs[name] for name in rule.parameters}
-    sample = Draws(solution, lambda case: case).given(
-        {k: v for k, v in solution.inputs.items() if not hasattr(v, "do_draw")}
-    )
-    mutable = [name for name, value in sample["arguments"].items() if _may_change(value, bool(solution.via))]
+    sample = Draws(solution, lambda case: case).given(solution.inputs)
+    mutable = [name for name, value in sample["arguments"].items() if may_change(value, bool(solution.via))]
     watched = solution.compared if solution.compared is not None else mutable
     gives_result = any(isinstance(node, ast.Return) and node.value for node in rule.source.nodes)
     times = 1 + any(kind_of(value) == "optimizer" for value in sample["arguments"].values())
@@ -163,7 +176,7 @@ def function_exercise(solution: FunctionSolution, given: dict[str, Any], cases: 
     return Exercise(solution.name or solution.target, solution.target, [check], {*solution.needs})
 
 
-def _may_change(stored: Stored, only_networks: bool) -> bool:
+def may_change(stored: Stored, only_networks: bool) -> bool:
     if only_networks:
         return kind_of(stored) == "network"
     return isinstance(stored, list | dict) and kind_of(stored) in (

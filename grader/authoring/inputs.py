@@ -1,7 +1,7 @@
 """The words in which a lab says what an exercise's inputs may be.
 
 Lists, tuples and dicts of them nest as they are. A plain value stands for itself. Hypothesis strategies work too.
-A size is a number, a pair of limits, or a name such as "T" or "T+1" that is the same throughout a case.
+A size is a number, a pair of limits, or a name such as "T", "T+1" or "H*W" that is the same throughout a case.
 """
 
 import math
@@ -47,11 +47,13 @@ class Drawing:
         if isinstance(size, tuple):
             low, high = size
             return self.pick(range(low, min(high, max(low + 1, 3)) + 1 if self.is_small else high + 1))
-        if not (parts := re.fullmatch(r"(\w+)([+-]\d+)?", str(size).replace(" ", ""))):
-            raise LabError(f"a size is a number, a pair of limits or a name such as 'T' or 'T+1', not {size!r}")
-        if parts[1] not in self.sizes:
-            self.sizes[parts[1]] = self.size(tuple(self.limits.get(parts[1], DEFAULT_SIZES)))  # type: ignore[arg-type]
-        return self.sizes[parts[1]] + int(parts[2] or 0)
+        if not (parts := re.fullmatch(r"([^\W\d]\w*(?:\*\w+)*)([+-]\d+)?", str(size).replace(" ", ""))):
+            raise LabError(f"a size is a number, a pair of limits, or a name such as 'T', 'T+1' or 'H*W', not {size!r}")
+        for name in (factors := parts[1].split("*")):
+            if name not in self.sizes:
+                low, high = self.limits.get(name, DEFAULT_SIZES)
+                self.sizes[name] = self.size((low, high))
+        return math.prod(self.sizes[name] for name in factors) + int(parts[2] or 0)
 
     def value(self, input: Any) -> Stored:
         if isinstance(input, Input):
@@ -137,7 +139,13 @@ def epsilon() -> Input:
 
 
 def flag(kind: type = bool, role: str | None = None) -> Input:
-    return Input(lambda drawing: kind(drawing.pick([False, True, False])), role)
+    """As a float it is kept as text, which is how it is told from a number that may be moved a little."""
+
+    def make(drawing: Drawing) -> Stored:
+        value = kind(drawing.pick([False, True, False]))
+        return {KIND: "float", "text": str(value)} if kind is float else value
+
+    return Input(make, role)
 
 
 def end_flag(kind: type = bool) -> Input:
@@ -190,12 +198,14 @@ def items(
     *,
     last: Any = None,
     sum_to_one: int | None = None,
+    chain: tuple[int, int] | None = None,
     kind: str = "list",
     maxlen: Size | None = None,
 ) -> Input:
     """A list, or a "tuple" or a "deque". Its `last` entry may differ.
 
-    In a list of tuples, the entries at the index `sum_to_one` do so."""
+    In a list of tuples, the entries at the index `sum_to_one` do so. With `chain=(0, 3)`, each tuple's entry 0 is the
+    entry 3 of the one before, as a step's state is the last step's next state."""
 
     def make(drawing: Drawing) -> Stored:
         made = [drawing.value(number() if of is None else of) for _ in range(drawing.size(length))]
@@ -204,6 +214,8 @@ def items(
         if sum_to_one is not None:
             for each, chance in zip(made, chances(len(made)).make(drawing), strict=True):
                 (each["items"] if kind_of(each) else each)[sum_to_one] = chance
+        for before, after in pairwise(each["items"] if kind_of(each) else each for each in made) if chain else ():
+            after[chain[0]] = before[chain[1]]  # type: ignore[index]
         if kind == "deque":
             return {KIND: kind, "items": made, "maxlen": maxlen and drawing.size(maxlen)}
         return made if kind == "list" else {KIND: kind, "items": made}
@@ -229,7 +241,7 @@ def array(*shape: Size, of: Any = None, dtype: str = "float64") -> Input:
 
 
 def end_flags(*shape: Size) -> Input:
-    return array(*shape, of=end_flag(float))
+    return array(*shape, of=end_flag(int))
 
 
 def tensor(*shape: Size, of: Any = None, dtype: str = "float32", grad: bool = False) -> Input:

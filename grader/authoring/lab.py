@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple, NoReturn
 
 from grader.authoring import agents
 from grader.authoring.functions import FunctionSolution, function_exercise
@@ -33,6 +33,12 @@ Q_MEMORY = "prev_state", "prev_action"
 LOOP_SUPPLIES = [Supply("world", ("env",)), Supply("inert", ("plotting",))]
 
 
+class Follower(NamedTuple):
+    target: str
+    lab: str
+    options: dict[str, Any]
+
+
 @dataclass(eq=False)
 class Lab:
     """Declaring a lab is quick, since every lab is declared to find those in a file. The work is done on first use."""
@@ -51,6 +57,7 @@ class Lab:
         self.questions: list[Question] = []
         self.files: dict[str, bytes] = {}  # modules and data that every submission is offered
         self.functions: list[FunctionSolution] = []
+        self.followers: list[Follower] = []
         self.cases: Callable[[], Mapping[str, list[Case]]] = self.find_cases
         self._builders: list[Callable[[], list[Exercise]]] = []
         self._supplies: list[Supply] = []
@@ -103,7 +110,7 @@ class Lab:
     def loop(self, name: str, learn: Solution, *, other_names: Sequence[str] = (), **options: Any) -> None:
         """A function that trains on an environment by the rule `learn`, and returns its table."""
         marks = {"env|environment", r"\w*episodes", "alpha|lr|step_size|Qtable|q_table"}
-        self.targets.append(Target(name, other_names=other_names, marks=marks))
+        self.targets.append(Target(name, other_names=other_names, marks=frozenset() if "roles" in options else marks))
         self._supplies += LOOP_SUPPLIES
         self.add(lambda: [loop_exercise(name, _checked(learn), **options)])
 
@@ -118,6 +125,18 @@ class Lab:
             return solution
 
         return declare
+
+    def solved(self, target: str, /, **inputs: Any) -> FunctionSolution:
+        """In a made lab: an exercise whose solution is in the notebook."""
+        self.functions.append(solution := FunctionSolution(_in_the_notebook, target=target, inputs=inputs))
+        self.expect(target)
+        self.add(_in_the_notebook)
+        return solution
+
+    def follows(self, target: str, lab: str, **options: Any) -> None:
+        """In a made lab: a training function or an agent's class that is held to the rule of a built-in lab."""
+        self.followers.append(Follower(target, lab, options))
+        self.add(_in_the_notebook)
 
     def question(self, name: str, points: float, prompt: str = "") -> None:
         """One that is marked by hand."""
@@ -188,6 +207,10 @@ class Lab:
         """Do now what the first verdict would wait for."""
         for check in (check for exercise in self.exercises for check in exercise.checks):
             check.shape.cases()
+
+
+def _in_the_notebook() -> NoReturn:
+    raise LabError("its solutions are in a notebook, so it is used through the folder that `grade make` wrote")
 
 
 def _checked(learn: Solution) -> Solution:

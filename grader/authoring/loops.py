@@ -68,10 +68,13 @@ def loop_exercise(
     points: float = 10,
     is_strict: bool = False,
     needs_mask: bool = False,
+    stand_ins: Mapping[str, Any] = {},
 ) -> Exercise:
     writes = learn.rule().parameters[0]
     rule = learn.rule({writes: "values"}, AT_HAND | ACTIONS_AT_HAND | {"epsilon", "is_last"})
-    shape = Trainings(Loop(name, tuple(roles.items()), tuple(constants.items())), rule, writes, is_strict)
+    shape = Trainings(
+        Loop(name, tuple(roles.items()), tuple(constants.items()), dict(stand_ins)), rule, writes, is_strict
+    )
     catalogue = learn.catalogue([TIME_LIMIT, DROPS_THE_LAST, *UPDATES, *TRANSITION_SIGNS, *SLIPS])
     catalogue["conventions"] = [*learn.conventions, *([] if needs_mask else [UNMASKED])]
     learns = {"It learns from each step by the rule": 0.6 * points}
@@ -93,4 +96,4 @@ def loop_exercise(
             {"It acts greedily, and explores": 0.2 * points}, shape, ACTION, acting, library=choices
         ),
     ]
-    return Exercise(name, name, checks)
+    return Exercise(name, name, checks, {*stand_ins})

@@ -3,9 +3,10 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import chain, islice
 
 from grader.authoring import drawing
+from grader.authoring.functions import Draws
 from grader.authoring.inputs import TEXTURES
 from grader.drivers.code import Case
 from grader.drivers.compare import at, differences
@@ -14,13 +15,13 @@ from grader.mistakes.builtins import Unbounded
 from grader.shapes.check import Check, Theory, contrast
 from grader.shapes.choices import Chooses
 from grader.shapes.marks import Mark, is_same, mark_of
+from grader.shapes.recorded import FAILS
 from grader.shapes.shape import Call
 
-SMALL_POOL, WIDE_POOL = 70, 70
+POOL, MOST_DRAWN = 48, 400
 FIRST_TRIES, MOST_TRIES_FOR_PLAINNESS, MOST_TRIES_TO_SEPARATE = 6, 25, 30
 PLAIN, MARGIN = 0.2, 4  # a contrast that shows at a glance; and how many tolerances make a difference safe
 EXAMPLE_CONSTANT = 0.7
-FAILS = "fails"
 
 
 @dataclass
@@ -36,12 +37,9 @@ class Search:
         self._sound: dict[str, bool] = {}
         self._stalls: set[int] = set()
 
-    def run(self, theories: Iterable[Theory], always: list[Case]) -> list[Case]:
-        """The cases, smallest first."""
-        draws = self.check.shape.draw  # type: ignore[attr-defined]
-        self.small, self.wide = (
-            self._pool(draws, small, count) for small, count in ((True, SMALL_POOL), (False, WIDE_POOL))
-        )
+    def run(self, theories: Iterable[Theory], always: list[Case], pools: tuple[list[Case], list[Case]]) -> list[Case]:
+        """The cases, smallest first. They are chosen from a pool of small ones and a pool of wider ones."""
+        self.small, self.wide = pools
         self.chosen = list(always)
         self._add(next((case for case in self.small if _is_telling(case) and self._is_sound(case)), None))
         for theory in theories:
@@ -61,11 +59,6 @@ class Search:
                 ):
                     self._add(case if self._is_sound(case) else None)
         return sorted(self.chosen, key=lambda case: not case["small"])
-
-    def _pool(self, draws: Any, small: bool, count: int) -> list[Case]:
-        cases = filter(None, map(draws.complete, drawing.examples(draws.unfinished(small), 0, count)))
-        unlike = {repr([case.get(part) for part in ("arguments", "state", "setup")]): case for case in cases}
-        return [unlike[key] for key in sorted(unlike, key=lambda key: (unlike[key]["texture"] != "plain", len(key)))]
 
     def _is_sound(self, case: Case) -> bool:
         if case["id"] not in self._sound:
@@ -142,6 +135,19 @@ class Search:
         return all(a == b if FAILS in (a, b) else is_same(a, b, tolerance) for a, b, tolerance in marks)  # type: ignore[arg-type]
 
 
+def pools(draws: Draws) -> tuple[list[Case], list[Case]]:
+    return _pool(draws, True), _pool(draws, False)
+
+
+def _pool(draws: Draws, is_small: bool) -> list[Case]:
+    """The plainest first. Where few are kept, more are drawn."""
+    drawn = drawing.examples(draws.unfinished(is_small), 0, POOL)
+    more = (draws.by_chance(seed, is_small) for seed in range(MOST_DRAWN))
+    cases = islice(filter(None, map(draws.complete, chain(drawn, more))), POOL)
+    unlike = {repr([case.get(part) for part in ("arguments", "state", "setup")]): case for case in cases}
+    return [unlike[key] for key in sorted(unlike, key=lambda key: (unlike[key]["texture"] != "plain", len(key)))]
+
+
 def call_of(case: Case) -> Call:
     return Call(case["arguments"], {}, case["tolerance"], case)
 
@@ -166,7 +172,7 @@ def find_cases(check: Check) -> list[Case]:
     always = [*filter(None, (draws.complete(draws.given(*each)) for each in given))]
     search = Search(check)
     with warnings.catch_warnings(action="ignore"):
-        cases = search.run(all_theories(check), always)
+        cases = search.run(all_theories(check), always, pools(draws))
     if not search.small and not search.wide:
         raise LabError(f"no case of `{check.shape.name}` is kept")
     return cases

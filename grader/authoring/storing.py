@@ -11,6 +11,7 @@ from typing import Any
 from grader.drivers.plain import is_network, is_tensor
 from grader.drivers.stored import KIND, SGD, Stored
 from grader.errors import LabError
+from grader.sandbox.stand_ins import Absent
 
 MAX_DEPTH, MAX_ENTRIES = 12, 200_000
 
@@ -34,6 +35,8 @@ def store(value: Any, depth: int = 0) -> Stored:
         raise Unsupported("an object that refers to itself, or is nested very deeply")
     if value is None or type(value) in (bool, int, str):
         return value
+    if isinstance(value, Absent):
+        raise Unsupported(f"made with a module that is not here ({value.import_error})")
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else {KIND: "float", "text": str(value)}
     if inspect.isclass(value) or inspect.isroutine(value):
@@ -162,7 +165,8 @@ def _name(named: Any) -> str:
         raise Unsupported(f"the function {name}, which is not defined by a `def` at the top level")
     if module.startswith("torch.nn.modules"):
         return f"torch.nn:{name}"
-    return name if module in ("__main__", "given") else f"{module}:{named.__name__}"
+    is_own = module in ("__main__", "given") or getattr(sys.modules.get(module), "__file__", "") == f"{module}.py"
+    return name if is_own else f"{module}:{named.__name__}"
 
 
 def _is_installed(kind: type) -> bool:

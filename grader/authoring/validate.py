@@ -1,6 +1,7 @@
 """Find an author's errors when the lab loads, so that none becomes a student's."""
 
 import math
+from collections.abc import Iterable
 
 from grader.authoring.lab import Lab
 from grader.drivers.code import Case
@@ -20,18 +21,21 @@ def validate(lab: Lab) -> dict[str, list[Case]]:
     if not lab.exercises:
         raise LabError("it has no exercise")
     for exercise in lab.exercises:
-        if not all(type(points) in (int, float) and 0 < points < math.inf for points in exercise.parts.values()):
-            raise LabError(
-                f"the points of `{exercise.name}` are {show([*exercise.parts.values()])}, and must be numbers above 0"
-            )
+        check_points(exercise.name, exercise.parts.values())
         for check in exercise.checks:
-            _check_edits(check)
+            check_edits(check)
     for check in (check for exercise in lab.exercises for check in exercise.checks):
         _run_rule(check)
     return {shape.name: shape.cases() for shape in lab.shapes if isinstance(shape, FunctionCalls)}
 
 
-def _check_edits(check: Check) -> None:
+def check_points(exercise: str, points: Iterable[object]) -> None:
+    for each in points:
+        if not isinstance(each, int | float) or not 0 < each < math.inf:
+            raise LabError(f"the points of `{exercise}` are {each!r}, and must be numbers above 0")
+
+
+def check_edits(check: Check) -> None:
     conventions = (Mistake(each.name, "", "", (each.edit,)) for each in check.conventions if each.edit)
     for mistake in (*check.own_mistakes, *conventions):
         for edit in mistake.edits:

@@ -29,6 +29,7 @@ class Function(Struct, frozen=True):
     adapter: str = ""  # a function of the lab's that makes the call, given the target and the arguments
     gives_result: bool = True
     calls: int = 1  # twice shows what one call leaves behind for the next, such as gradients
+    ignored: tuple[str, ...] = ()  # outputs that another check looks at
 
     def __call__(self, code: Code, case: Case) -> list[tuple[Outputs, int]]:
         """Each outcome, with how often it came in the case's `draws`."""
@@ -84,7 +85,7 @@ class Function(Struct, frozen=True):
         for name, inputs in case.get("then", []):
             if f"{self.target.rpartition('.')[0]}.{name}" not in code.set_aside:
                 outputs[f"then {name}()"] = plain(_call(_method(instance, name), builder.all(inputs)))
-        return outputs
+        return {name: each for name, each in outputs.items() if name not in self.ignored} if self.ignored else outputs
 
     def _function(self, code: Code, instance: Any) -> Callable[[dict[str, Any]], Any]:
         owner, _, name = self.target.rpartition(".")

@@ -12,6 +12,8 @@ from msgspec import Struct
 from grader.drivers import tables
 from grader.drivers.code import Case, Code, InterfaceError
 from grader.drivers.packages import np
+from grader.drivers.stand_in import standing_in
+from grader.drivers.stored import Builder
 from grader.drivers.tables import Row
 from grader.drivers.world import PLOTTED_EPISODES, ScriptedWorld
 
@@ -32,6 +34,7 @@ class Loop(Struct, frozen=True):
     target: str
     roles: tuple[tuple[str, str], ...] = ()  # each parameter and global that we supply, with its role
     constants: tuple[tuple[str, Any], ...] = ()  # and those that keep the value of the instructor's example
+    stand_ins: dict[str, Any] = {}
 
     def __call__(self, code: Code, case: Case) -> Training:
         """Gymnasium's interface is tried first. If both fail, the error is that of the one that suited the code."""
@@ -61,14 +64,17 @@ class Loop(Struct, frozen=True):
         function = code.lookup(self.target)
         by_role = case["settings"] | {"env": world, "episodes": asked, "states": world.nS, "actions": world.nA}
         by_role["table"] = np.zeros((world.nS, world.nA))
-        supplied = dict(self.constants) | {name: by_role[role] for name, role in self.roles if role in by_role}
+        supplied = Builder(code, case["seed"]).all(dict(self.constants)) | {
+            name: by_role[role] for name, role in self.roles if role in by_role
+        }
         parameters = inspect.signature(function).parameters
         is_setting = {name for name in supplied if isinstance(code.names.get(name, 0), int | float | np.number)}
         code.names.update(
             {name: supplied[name] for name in is_setting & code.names.keys() - parameters.keys()}, env=world
         )
         code.begin()
-        return function(**{name: supplied[name] for name in parameters if name in supplied})
+        with standing_in(code, self.stand_ins):
+            return function(**{name: supplied[name] for name in parameters if name in supplied})
 
 
 def _returned_table(result: Any, size: tables.Size) -> tuple[Any, list[Any]]:

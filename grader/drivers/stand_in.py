@@ -42,19 +42,30 @@ def replaced(code: Code, target: str, make: Callable[[Any], Any]) -> Iterator[No
 
 @contextmanager
 def standing_in(code: Code, recorded: dict[str, Any]) -> Iterator[None]:
-    """`recorded` has, for each helper, the name of a given function or a list of calls."""
+    """`recorded` has, for each helper, the name of a given function, a list of calls, or its parameters' roles."""
     target = next((target for target in recorded if target in code.set_aside), None)
     if target is None:
         yield
         return
     source, others = recorded[target], {name: each for name, each in recorded.items() if name != target}
-    with (
-        replaced(
-            code, target, lambda own: code.given[source] if isinstance(source, str) else _replay(code, source, own)
-        ),
-        standing_in(code, others),
-    ):
+    with replaced(code, target, lambda own: _stand_in(code, source, own)), standing_in(code, others):
         yield
+
+
+def _stand_in(code: Code, source: Any, own: Any) -> Any:
+    if isinstance(source, str):
+        return code.given[source]
+    return _replay(code, source, own) if isinstance(source, list) else _epsilon_greedy(source)
+
+
+def _epsilon_greedy(roles: dict[str, str]) -> Any:
+    def stand_in(*arguments: Any, **keywords: Any) -> int:
+        given = {roles.get(name): each for name, each in (dict(zip(roles, arguments, strict=False)) | keywords).items()}
+        row = plain(given["values"][given["state"]] if "state" in given else given["values"])
+        explores = random.random() < given["epsilon"]
+        return random.choice([action for action, value in enumerate(row) if explores or value == max(row)])
+
+    return stand_in
 
 
 def _replay(code: Code, calls: list[dict[str, Any]], own: Any) -> Any:

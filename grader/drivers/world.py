@@ -36,7 +36,9 @@ class World:
 
     def __init__(self, states: int = 6, actions: int = 4, P: object = None) -> None:
         self.observation_space, self.action_space = Discrete(states), Discrete(actions)
-        self.nS, self.nA, self.P = states, actions, P
+        self.nS = self.n_states = self.num_states = states
+        self.nA = self.n_actions = self.num_actions = actions
+        self.P = P
         self.unwrapped = self.env = self
 
     def close(self, *args: object, **kwargs: object) -> None:

@@ -27,7 +27,7 @@ def soft_update(local: Any, target_net: Any, tau: float) -> None:
     actions=tensor("B", 1, of=index(3), dtype="int64"),
     rewards=tensor("B", 1),
     next_states=tensor("B", 4),
-    dones=tensor("B", 1, of=end_flag(float)),
+    dones=tensor("B", 1, of=end_flag(int)),
     gamma=discount(),
 )
 def learn(

@@ -48,8 +48,10 @@ class Absent:
 @contextmanager
 def loading() -> Iterator[None]:
     Absent.is_loading = True
-    yield
-    Absent.is_loading = False
+    try:
+        yield
+    finally:
+        Absent.is_loading = False
 
 
 class InheritedFromAbsent(AttributeError):

@@ -49,15 +49,17 @@ class StudentCode:
         self.main = self._new_module(MAIN)
         self.given["their_globals"] = vars(self.main)
 
-    def run(self, step: Step, module: ModuleType) -> None:
-        namespace = vars(module)
+    def run(self, step: Step, module: ModuleType) -> BaseException | None:
+        """What it raised, if anything."""
+        namespace, raised = vars(module), None
         if step.only_if_unbound and all(not isinstance(namespace.get(name, _UNBOUND), Absent) for name in step.binds):
-            return
+            return None
         try:
             exec(marshal.loads(step.code), namespace)
         except MemoryError:
             raise
         except BaseException as error:
+            raised = error
             if step.imports and not isinstance(error, SystemExit):
                 namespace.update({name: Absent(error) for name in step.binds if name not in namespace})
             else:
@@ -65,6 +67,7 @@ class StudentCode:
                 for name in step.binds:  # a loop that stopped half way has not left the value that Run All would
                     namespace.pop(name, None)
         namespace.update(self.supplied)
+        return raised
 
     def give_up(self, step: Step, failure: Failure) -> None:
         self._causes.update(dict.fromkeys(step.binds, failure))

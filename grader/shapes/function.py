@@ -52,7 +52,7 @@ class FunctionCalls(Shape):
         return self.draw.fresh(seed, 3 * times) if self.draw else []
 
     def more_cases(self, round: int) -> list[Case]:
-        again = (case | {"draws": 5 * case["draws"], "seed": 1000 * (round + 1)} for case in self.cases())
+        again = (case | {"draws": 4 * case["draws"], "seed": 10_000 * (round + 1)} for case in self.cases())
         return list(again) if round < MORE_ROUNDS else []
 
     def small_cases(self, kind: str) -> Any:
@@ -103,6 +103,8 @@ def as_plain(stored: Stored) -> Plain:
         case "dict":
             keys = (tuple(key["items"]) if kind_of(key) == "tuple" else key for key in stored["keys"])
             return dict(zip(map(key_text, keys), as_plain(stored["values"]), strict=True))
+        case "float":
+            return float(stored["text"])
         case "object":
             return {f".{name}": as_plain(each) for name, each in stored["attributes"].items()}
         case "distribution":
@@ -110,11 +112,7 @@ def as_plain(stored: Stored) -> Plain:
         case "world" if stored["P"]:
             return {".P": as_plain(stored["P"])}
     words = {"random": "a random generator", "seed_number": "a seed", "optimizer": "plain SGD", "network": "a network"}
-    return (
-        as_plain(stored["items"])
-        if "items" in stored
-        else words.get(stored["$"], stored.get("name", stored.get("text")))
-    )
+    return as_plain(stored["items"]) if "items" in stored else words.get(stored["$"], stored.get("name"))
 
 
 def inputs_of(case: Case) -> dict[str, Stored]:
@@ -226,13 +224,16 @@ class Computes(Check):
         code = self.solution or Code({}, {})
         return self._cached(("built", call.case["id"] or repr(call.inputs)), lambda: Builder(code, 0).all(call.inputs))
 
+    def given(self, call: Call) -> dict[str, Plain]:
+        return {name: as_plain(each) for name, each in inputs_of(call.case).items()}
+
     def before(self, call: Call) -> Plain:
-        inputs = inputs_of(call.case)
-        return {
-            name: as_plain(inputs[name])
-            for name in self.shape.driver.watched
-            if kind_of(inputs.get(name)) != "network" and name in inputs
-        }
+        def watched() -> Plain:
+            inputs = inputs_of(call.case)
+            names = (name for name in self.shape.driver.watched if name in inputs)
+            return {name: as_plain(inputs[name]) for name in names if kind_of(inputs[name]) != "network"}
+
+        return self._cached(("before", call.case["id"]), watched) if call.case["id"] else watched()
 
     def is_idle(self, call: Call) -> bool:
         result, changes = call.outputs.get(RESULT), self.changes(call, call.outputs)

@@ -21,6 +21,9 @@ def empty_blocks(function: ast.FunctionDef, lines: list[str], does_nothing: bool
 
     Some students write below the marks and not between them. So an empty place counts only where another has been
     filled, or where nothing follows it in its block but, at most, a `return` that computes nothing."""
+    stubs = (node for node in ast.walk(function) if isinstance(node, ast.Assign | ast.AugAssign | ast.Return))
+    if unfilled := [node.lineno for node in stubs if getattr(node.value, "value", None) is ...]:
+        return unfilled
     empty, last, is_any_filled, end = [], [], False, function.end_lineno or 0
     while end < len(lines) and re.fullmatch(r"\s+#.*|\s*", lines[end]):
         end += 1

@@ -26,7 +26,8 @@ Change = Callable[[ast.stmt, str], ast.stmt]  # takes a statement and the label 
 
 
 class Program:
-    def __init__(self, submission: Submission, outline: Outline, wanted: Set[str], supplied: Set[str]) -> None:
+    def __init__(self, submission: Submission, outline: Outline, wanted: Set[str] | None, supplied: Set[str]) -> None:
+        """With nothing in particular `wanted`, every statement is selected."""
         self._own = submission.own
         self._supplied = supplied
         self._written = {name: text for cell in outline.cells for name, text in cell.written_files.items()}
@@ -39,8 +40,8 @@ class Program:
         self._homes = _packages_above(submission.own, outline)  # a package's name → its folder
         self._packages = {MAIN: max(self._homes, key=len, default="")}  # a module's name → its `__package__`
         self.outlines = {MAIN: outline}
-        self.selected = {MAIN: outline.select(wanted, supplied)}
-        self._add_helpers(set(wanted))
+        self.selected = {MAIN: outline.statements if wanted is None else outline.select(wanted, supplied)}
+        self._add_helpers(set(wanted or ()))
 
     def steps(self, change: Change | None = None) -> dict[str, list[Step]]:
         return {
