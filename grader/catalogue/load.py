@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from grader.authoring.lab import Lab
+from grader.catalogue.recorded import lab_from
 from grader.errors import GraderError, LabError
 
 FOLDER = Path(__file__).parents[1] / "labs"
@@ -38,6 +39,8 @@ def built_in() -> list[LabRef]:
 
 @cache
 def load(ref: LabRef) -> Lab:
+    if ref.recorded:
+        return lab_from(ref.recorded, ref.name)
     lab: Lab = (
         run_lab_file(ref) if ref.source else importlib.import_module(f"grader.labs.{ref.name.replace('-', '_')}").lab
     )

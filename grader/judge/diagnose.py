@@ -22,7 +22,7 @@ class Diagnosis(NamedTuple):
 
 
 def diagnose(fault: Fault, again: Again) -> Diagnosis:
-    """One mistake is believed before two, a sign after those, and a mechanical slip last."""
+    """One mistake is believed before two, a sign after those, then a mechanical slip, and last a mere symptom."""
     check, rules, fault = fault.check, fault.rules, fault._replace(rules=fault.rules[:MOST_READINGS])
     rule, theories = _first_fit(fault, lambda rule: [fault.refused, *check.theories(rule)])
     if not theories:
@@ -35,7 +35,7 @@ def diagnose(fault: Fault, again: Again) -> Diagnosis:
             fault._replace(rules=rules[:2]),
             lambda rule: ([each] for tier in check.theories(rule, True) for each in tier),
         )
-        findings = theories[0].findings() if theories else []
+        findings = theories[0].findings() if theories else signs(check, rule, fault.calls, fault.wrong, again, True)[:1]
     findings = list({finding.id: finding for finding in reversed(findings)}.values())[::-1]
     doubts = sorted({" with ".join(sorted(each - {finding.id for finding in findings})) for each in ids})
     if doubts and all(doubts):
@@ -45,9 +45,11 @@ def diagnose(fault: Fault, again: Again) -> Diagnosis:
     return Diagnosis(findings, theories[0] if theories else None, rule)
 
 
-def signs(check: Check, rule: Any, calls: list[Call], wrong: list[Call], again: Again) -> list[Finding]:
+def signs(
+    check: Check, rule: Any, calls: list[Call], wrong: list[Call], again: Again, slips: bool = False
+) -> list[Finding]:
     behaviour = Behaviour(check, rule, calls, wrong, again)
-    shown = (each for each in check.mistakes if each.sign and attempt(each.sign, behaviour))
+    shown = (each for each in check.mistakes if each.sign and each.is_slip == slips and attempt(each.sign, behaviour))
     return [finding for mistake in shown for finding in mistake.findings()]
 
 

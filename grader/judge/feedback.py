@@ -103,11 +103,7 @@ class Feedback:
         result.evidence.append(evidence := Evidence(check.example(rule, wrong)))
         if not is_hidden and (not diagnosis.theory or diagnosis.theory.mistakes[0].is_slip):
             evidence.formulas = attempt(self._formulas, fault, rule, wrong[0], aside) or []
-        others = (
-            []
-            if is_hidden
-            else sorted((c for c in fault.wrong if c is not wrong[0]), key=lambda c: ("second agent" in c.case, c.move))
-        )
+        others = [] if is_hidden else sorted((c for c in fault.wrong if c is not wrong[0]), key=_order_of_telling)
         LineSearch(self._program, self._watched, self._runs, aside, check, rule).add_to(evidence, wrong[0], others)
         if self._lab.picture and not self._has_picture and check.has_line:
             result.picture = self._lab.picture(
@@ -155,6 +151,10 @@ class Feedback:
                 f"Not finished yet: there is no code in the place marked for it at {statement.label}, line {empty[0]}."
             )
         return None
+
+
+def _order_of_telling(call: Call) -> tuple[bool, bool, int]:
+    return "second agent" in call.case, not call.case.get("small", True), call.move
 
 
 def _award(result: ExerciseResult, parts: dict[str, float], lost: dict[str, str]) -> None:

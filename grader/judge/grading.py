@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from grader.catalogue import describe_lab_error, load, resolve
+from grader.catalogue import describe_lab_error, labs_beside, load, resolve
 from grader.errors import GraderError, Unreadable
-from grader.judge.detect import held_labs
+from grader.judge.detect import held_labs, holds
 from grader.judge.session import MAX_NOTES, Session, Settings
 from grader.report.results import ExerciseResult, Part, Report
 from grader.submission.outline import Outline
@@ -19,9 +19,12 @@ def grade(path: str | os.PathLike[str], labs: Iterable[str | os.PathLike[str]] =
 
 
 def grade_file(path: Path, settings: Settings) -> Report:
+    """One file on its own. If it lies in a handout, and no lab is named, that handout's is the lab."""
     name = os.fsencode(path.name).decode(errors="replace")
     try:
-        return grade_submission(open_submission(path, name), settings)
+        submission = open_submission(path, name)
+        beside = [] if settings.labs else [ref for ref in labs_beside(path.parent) if holds(ref, submission.cells)]
+        return grade_submission(submission, settings._replace(labs=settings.labs or beside))
     except Unreadable as error:
         return Report(name, "unreadable", str(error))
 

@@ -88,11 +88,11 @@ class LineSearch(NamedTuple):
             return Blame()
         window = shape.window(call) if shape.window(call) >= 0 else events[-1].call
         blame = Blame(printed=observed.reply.printed.get(window, ""))
-        if not self.check.has_line:
+        if not self.check.has_line or not (working := self.check.working(self.rule, again)).values:
             return blame
         faults = self.check.faults(self.rule, again)
         is_returned = bool(faults[0].path) and str(faults[0].path[0]).startswith((RESULT, GRADIENT))
-        trace = Trace(sites, events, window, self.check.working(self.rule, again), again.inputs, is_returned)
+        trace = Trace(sites, events, window, working, again.inputs, is_returned)
         blame = blame._replace(fed_by=trace.suspects())
         if self.check.is_idle(again) and (dropped := trace.dropped()):
             return blame._replace(site=dropped, role="computed a value that was never stored", is_sure=True)
