@@ -1,0 +1,1 @@
+"""`grade make`: a solved notebook → a lab, its starter and its handout."""
