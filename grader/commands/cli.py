@@ -4,7 +4,7 @@ import io
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from grader.report.results import Report
 
 FILE = click.Path(path_type=Path, readable=False)
-lab_option = click.option("--lab", "labs", multiple=True, metavar="NAME", help="A lab's name or file. Repeatable.")
+lab_option = click.option(
+    "--lab", "labs", multiple=True, metavar="NAME", help="A lab's name, folder or file. Repeatable."
+)
 assignment_option = click.option("--assignment", type=FILE, metavar="TOML", help="Labs, points, limits and lateness.")
 
 
@@ -44,10 +46,10 @@ class Grade(click.Group):
         sys.exit(2)
 
 
-def say(message: str) -> None:
+def say(message: str, stream: TextIO | None = None) -> None:
     from grader.report.results import printable
 
-    click.echo(printable(message), err=True)
+    click.echo(printable(message), stream, err=True)
 
 
 @click.group(cls=Grade, context_settings={"help_option_names": ["-h", "--help"]})
@@ -57,6 +59,7 @@ def cli() -> None:
 
     \b
     grade NOTEBOOK                   one notebook or script
+    grade make SOLVED --out DIR      a lab of your own
     grade FOLDER_OR_ZIP --out DIR    a class (options: grade run --help)
     """
 
@@ -136,16 +139,10 @@ def _grade_one(path: Path, assignment: "Assignment", as_json: bool, html: Path |
 @click.argument("path", type=FILE, required=False)
 def new(lab: str, path: Path | None) -> None:
     """Write a lab's starter notebook, as LAB.ipynb unless PATH says otherwise."""
-    from importlib.resources import files
+    from grader.catalogue import resolve, starter_of
 
-    from grader.catalogue import resolve
-
-    (ref,) = resolve([lab])
-    if ref.source:
-        raise GraderError("Only the built-in labs have starter notebooks.")
-    name = f"{ref.name}.ipynb"
+    name, starter = starter_of(*resolve([lab]))
     path = path / name if path and path.is_dir() else path or Path(name)
-    starter = files("grader.templates").joinpath(name).read_bytes()
     try:
         with path.open("xb") as notebook:
             notebook.write(starter)
@@ -153,7 +150,22 @@ def new(lab: str, path: Path | None) -> None:
         raise GraderError(
             f"{path} exists, and is left as it is. For a fresh copy: grade new {lab} OTHER.ipynb"
         ) from None
-    click.echo(f"Wrote {path}. Open it in Jupyter, and check your work there or with: grade {path}")
+    option = f" --lab {lab}" * Path(lab).is_dir()
+    click.echo(f"Wrote {path}. Open it in Jupyter, and check your work there or with: grade {path}{option}")
+
+
+@cli.command()
+@click.argument("solution", type=FILE)
+@click.option("--out", type=FILE, required=True, metavar="DIR", help="The lab's folder. DIR/handout is for students.")
+@click.option("--exercise", "exercises", multiple=True, metavar="NAME", help="A function or Class.method. Repeatable.")
+@click.option("--also", type=FILE, multiple=True, metavar="OTHER", help="Another right solution. Repeatable.")
+def make(solution: Path, out: Path, exercises: tuple[str, ...], also: tuple[Path, ...]) -> None:
+    """Make a lab from a solved notebook, with no tests to write."""
+    from grader.make.run import Request, make
+
+    terminal = sys.stderr  # the notebook's own printing is left out, and ours is not
+    is_sound = make(Request(solution, out, exercises, also), lambda message: say(message, terminal))
+    sys.exit(not is_sound)
 
 
 @cli.command()
