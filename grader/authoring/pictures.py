@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from grader.drivers.agent import END
+from grader.drivers.agent import STEP
 from grader.drivers.code import Case
 from grader.report.results import Grids
 from grader.shapes import lives
@@ -17,17 +17,17 @@ DISCOUNT = 0.9
 
 
 def cliff_values(check: Any, rule: Any, call: Call, run: Callable[[Case], Calls]) -> Grids | None:
-    """Episodes start ever further back along the path, so that with whole steps right code ends up exact."""
-    paths = (SAFE_PATH[start:] for start in reversed(range(len(SAFE_PATH))))
-    moves = [move for path in paths for move in lives.episode(path, [-1] * len(path))]
-    endings = run(check.shape.case(Life(48, 4, 1.0, DISCOUNT, 0, [], []), 0, moves))[END]
-    if len(endings) < len(SAFE_PATH):
+    """The steps are taken last first, so that with whole steps right code ends up exact."""
+    steps = (SAFE_PATH[start : start + 2] for start in reversed(range(len(SAFE_PATH))))
+    moves = [move for step in steps for move in lives.episode(step, [-1])]
+    calls = run(check.shape.case(Life(48, 4, 1.0, DISCOUNT, 0, [], []), 0, moves))[STEP]
+    if len(calls) < len(SAFE_PATH) - 1:
         return None
     true = {state: -sum(DISCOUNT**k for k in range(steps)) for steps, state in enumerate(reversed(SAFE_PATH), 1)}
-    learnt = enumerate(endings[-1].outputs[check.writes])
+    learnt = enumerate(calls[-1].outputs[check.writes])
     yours = {state: value for state, value in learnt if value or state in true}
     if all(math.isclose(value, true.get(state, 0), abs_tol=0.05) for state, value in yours.items()):
         return None
-    caption = f"The safe path round the cliff, after {len(SAFE_PATH)} episodes with step size 1 and discount {DISCOUNT}"
+    caption = f"The safe path round the cliff, learnt backwards from the goal with step size 1 and discount {DISCOUNT}"
     finite = {state: value if math.isfinite(value) else None for state, value in yours.items()}
     return Grids(caption, 4, 12, finite, dict(true), MARKS)
