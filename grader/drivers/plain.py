@@ -100,7 +100,10 @@ def summary(weights: Any) -> list[float]:
 
 def numbers_in(value: Plain) -> list[float]:
     if isinstance(value, list | dict):
-        return [n for each in (value.values() if isinstance(value, dict) else value) for n in numbers_in(each)]
+        numbers: list[float] = []
+        for each in value.values() if isinstance(value, dict) else value:
+            numbers += [each] if type(each) is float else numbers_in(each)
+        return numbers
     return [value] if isinstance(value, int | float) else []
 
 

@@ -4,6 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import compress
+from operator import ne
 from typing import Any
 
 from grader.drivers.packages import np
@@ -92,4 +94,4 @@ def attributes(instance: object) -> dict[str, Any]:
 
 
 def changed_rows(was: list[Any], now: list[Any]) -> list[tuple[int, Row]]:
-    return [] if now == was else [(state, row) for state, row in enumerate(now) if row != was[state]]
+    return [] if now == was else [*compress(enumerate(now), map(ne, now, was))]

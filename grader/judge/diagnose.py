@@ -1,6 +1,7 @@
 """Name mistakes on evidence only: a mistaken rule that agrees with every call, or a mistake's own tell-tale sign."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from grader.shapes.shape import Call
 
 MOST_CALLS_SCORED, MOST_FIRST_MISTAKES, MOST_READINGS = 24, 3, 5
 Again = Callable[[Call, dict[str, Any]], Call | None]
+Fit = tuple[Any, list[Theory]]  # a reading of the rule, and the theories of it that account for every call
 
 
 class Diagnosis(NamedTuple):
@@ -23,18 +25,13 @@ class Diagnosis(NamedTuple):
 
 def diagnose(fault: Fault, again: Again) -> Diagnosis:
     """One mistake is believed before two, a sign after those, then a mechanical slip, and last a mere symptom."""
-    check, rules, fault = fault.check, fault.rules, fault._replace(rules=fault.rules[:MOST_READINGS])
-    rule, theories = _first_fit(fault, lambda rule: [fault.refused, *check.theories(rule)])
-    if not theories:
-        rule, theories = _first_fit(fault._replace(rules=rules[:1]), lambda rule: _pairs(fault, rule))
+    check, fault = fault.check, fault._replace(rules=fault.rules[:MOST_READINGS])
+    rule, theories = _remembered(fault, _by_mistakes)
     ids = [{finding.id for finding in theory.findings()} for theory in theories]
     findings = [each for each in theories[0].findings() if all(each.id in other for other in ids)] if theories else []
     findings = findings or signs(check, rule, fault.calls, fault.wrong, again)
     if not findings and not theories:
-        rule, theories = _first_fit(
-            fault._replace(rules=rules[:2]),
-            lambda rule: ([each] for tier in check.theories(rule, True) for each in tier),
-        )
+        rule, theories = _remembered(fault, _by_slips)
         findings = theories[0].findings() if theories else signs(check, rule, fault.calls, fault.wrong, again, True)[:1]
     findings = list({finding.id: finding for finding in reversed(findings)}.values())[::-1]
     doubts = sorted({" with ".join(sorted(each - {finding.id for finding in findings})) for each in ids})
@@ -61,7 +58,23 @@ def attempt(test: Callable[..., Any], *arguments: object) -> Any:
         return None
 
 
-def _first_fit(fault: Fault, tiers: Callable[[Any], Any]) -> tuple[Any, list[Theory]]:
+def _remembered(fault: Fault, search: Callable[[Fault], Fit]) -> Fit:
+    return fault.calls.once((search, fault.check, *fault.rules), lambda: search(fault))
+
+
+def _by_mistakes(fault: Fault) -> Fit:
+    rule, theories = _first_fit(fault, lambda rule: [fault.refused, *fault.check.theories(rule)])
+    return (rule, theories) if theories else _first_fit(fault._replace(rules=fault.rules[:1]), partial(_pairs, fault))
+
+
+def _by_slips(fault: Fault) -> Fit:
+    return _first_fit(
+        fault._replace(rules=fault.rules[:2]),
+        lambda rule: ([each] for tier in fault.check.theories(rule, True) for each in tier),
+    )
+
+
+def _first_fit(fault: Fault, tiers: Callable[[Any], Any]) -> Fit:
     for rule in fault.rules:
         for tier in tiers(rule):
             if theories := [*fitting(fault.check, tier, fault.wrong, fault.calls)]:

@@ -16,7 +16,7 @@ from grader.judge.stoppage import describe_crash, status_of
 from grader.judge.verdicts import Fault, Verdict
 from grader.report.results import Evidence, ExerciseResult, Finding, Part
 from grader.sandbox import messages
-from grader.shapes.check import Check
+from grader.shapes.check import Check, Sample
 from grader.shapes.choices import Chooses
 from grader.shapes.shape import Call
 from grader.submission.blanks import empty_blocks, reads_its_input
@@ -77,7 +77,7 @@ class Feedback:
         check = fault.check
         if isinstance(check, Chooses):  # it takes many more draws to name a fault than to see one
             drawn = self._runs.once(check.shape, check.kind, check.shape.examples(check.kind), aside).calls[check.kind]
-            fault = fault._replace(calls=fault.calls + drawn)
+            fault = fault._replace(calls=fault.calls.followed_by(drawn))
         return diagnose(fault, partial(self._again, fault.check, aside))
 
     def _again(self, check: Check, aside: SetAside, call: Call, changed: dict[str, Any]) -> Call | None:
@@ -117,9 +117,15 @@ class Feedback:
 
     def _formulas(self, fault: Fault, rule: Any, example: Call, aside: SetAside) -> list[Any]:
         check = fault.check
-        graded = [sample for call in (example, *fault.calls) for sample in check.samples(rule, call, example)]
+
+        def samples(calls: list[Call]) -> list[Sample]:
+            return [sample for call in calls for sample in check.samples(rule, call, example)]
+
+        graded = fault.calls.once((check, rule, example), lambda: samples([example, *fault.calls]))
         probes = self._runs.run(check.shape, check.shape.probes(example) if graded else [], aside).calls[check.kind]
-        return recover([sample for call in probes for sample in check.samples(rule, call, example)], graded)
+        return fault.calls.followed_by(probes).once(
+            (recover, check, rule, example), lambda: recover(samples(probes), graded)
+        )
 
     def _crashed(self, result: ExerciseResult, verdict: Verdict) -> None:
         assert verdict.crashed

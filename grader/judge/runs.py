@@ -2,14 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from threading import Lock
 from typing import Any, NamedTuple
+
+from cachetools import LRUCache, cached
+from msgspec import Raw, msgpack
 
 from grader.drivers.code import Case
 from grader.sandbox.messages import Failure, Garbled, Reply, Run, decode
 from grader.sandbox.worker import Stopped, Worker
-from grader.shapes.shape import Calls, Shape
+from grader.shapes.shape import CallList, Calls, Shape
 
 SetAside = frozenset[str]
+BYTES_REMEMBERED = 1_500_000  # of what workers have sent. Split into calls, it takes some forty times as much.
 
 
 class Observed(NamedTuple):
@@ -39,21 +44,30 @@ class Runs:
 
     def run(self, shape: Shape, cases: list[Case], aside: SetAside, **watching: Any) -> Observed:
         try:
-            return self._observe(
-                shape, cases, aside, self.worker.run(Run(shape.driver, cases, aside, **watching)) if cases else Reply()
-            )
+            reply = self.worker.run(Run(shape.driver, cases, aside, **watching)) if cases else Reply()
         except Stopped as stop:
-            return Observed(defaultdict(list), [(None, stop.failure)], [], Reply())
+            return _stopped(stop)
+        crashes = [(cases[n], why) for n, why in sorted(reply.failures.items()) if not shape.excuses(cases[n], why)]
+        completed = {n: case for n, case in enumerate(cases) if n not in reply.failures}
+        try:
+            calls, _ = _split(shape, [*completed.values()], aside, [reply.seen[n] for n in completed])
+        except (Garbled, ValueError, OverflowError, LookupError, TypeError):
+            return _stopped(self.worker.garbled(Garbled("it sent results that cannot be those of its case")))
+        return Observed(calls, [*crashes], [*completed.values()], reply)
 
-    def _observe(self, shape: Shape, cases: list[Case], aside: SetAside, reply: Reply) -> Observed:
-        observed = Observed(defaultdict(list), [], [], reply)
-        for index, (case, seen) in enumerate(zip(cases, reply.seen, strict=True)):
-            if failure := reply.failures.get(index):
-                observed.crashes.extend([] if shape.excuses(case, failure) else [(case, failure)])
-                continue
-            try:
-                shape.calls(case, decode(seen, shape.seen), aside, observed.calls)
-            except (Garbled, ValueError, OverflowError, LookupError, TypeError) as error:
-                raise self.worker.garbled(Garbled("it sent results that cannot be those of its case")) from error
-            observed.completed.append(case)
-        return observed
+
+def _stopped(stop: Stopped) -> Observed:
+    return Observed(defaultdict(CallList), [(None, stop.failure)], [], Reply())
+
+
+@cached(
+    LRUCache(BYTES_REMEMBERED, getsizeof=lambda split: split[1]),
+    key=lambda shape, cases, aside, seen: (shape, aside, msgpack.encode(cases), *map(bytes, seen)),
+    lock=Lock(),
+)
+def _split(shape: Shape, cases: list[Case], aside: SetAside, seen: list[Raw]) -> tuple[Calls, int]:
+    """With their size. Everyone's code is run, but in a class many give the same results, to the last byte."""
+    calls: Calls = defaultdict(CallList)
+    for case, each in zip(cases, seen, strict=True):
+        shape.calls(case, decode(each, shape.seen), aside, calls)
+    return calls, 500 + sum(map(len, seen))

@@ -1,13 +1,14 @@
 """Hold each of an exercise's checks to its rule. A wrong exercise is set aside, so that it costs no other."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
 
 from grader.judge.runs import Observed, Runs, SetAside
 from grader.shapes.check import Check, Reading, Theory
 from grader.shapes.exercise import Exercise
-from grader.shapes.shape import PARTIAL, Call
+from grader.shapes.shape import PARTIAL, Call, CallList
 
 
 class Fault(NamedTuple):
@@ -15,7 +16,7 @@ class Fault(NamedTuple):
     rules: list[Any]  # the accepted readings, the nearest first
     refused: list[Theory]  # the readings that the assignment rules out
     wrong: list[Call]
-    calls: list[Call]
+    calls: CallList
 
 
 @dataclass
@@ -68,10 +69,13 @@ def _judge(exercise: Exercise, runs: Runs, aside: SetAside, convention: str | No
             if observed.crashes:
                 verdict.crashed = check, observed
                 return verdict
-            if not check.is_in_doubt(readings[0].rule, calls, round) or not (more := check.shape.more_cases(round)):
+            is_in_doubt = calls.once(
+                (check, readings[0].rule, round), partial(check.is_in_doubt, readings[0].rule, calls, round)
+            )
+            if not is_in_doubt or not (more := check.shape.more_cases(round)):
                 break
             observed = runs.once(check.shape, round, more, aside)
-            calls = calls + observed.calls[check.kind]
+            calls = calls.followed_by(observed.calls[check.kind])
         if calls or check.may_be_empty:
             _hold(verdict, check, readings, refused, calls)
         else:
@@ -79,10 +83,10 @@ def _judge(exercise: Exercise, runs: Runs, aside: SetAside, convention: str | No
     return verdict
 
 
-def _hold(verdict: Verdict, check: Check, readings: list[Reading], refused: list[Theory], calls: list[Call]) -> None:
+def _hold(verdict: Verdict, check: Check, readings: list[Reading], refused: list[Theory], calls: CallList) -> None:
     wrong_under = {}
     for reading in readings:
-        wrong_under[reading.rule] = check.wrong(reading.rule, calls)
+        wrong_under[reading.rule] = calls.once((check, reading.rule), partial(check.wrong, reading.rule, calls))
         if not wrong_under[reading.rule]:
             verdict.followed[check] = reading
             return

@@ -21,7 +21,7 @@ from grader.make.recording import Example
 from grader.mistakes.roles import role_of
 from grader.shapes.check import Check
 from grader.shapes.choices import Chooses
-from grader.shapes.shape import Calls, Shape
+from grader.shapes.shape import CallList, Calls, Shape
 
 RULES = ("q-learning", "sarsa", "expected-sarsa")
 RATES = ("step_size", "discount", "epsilon")
@@ -124,12 +124,12 @@ def _holds(follower: Follower, code: Code, patience: Patience) -> bool:
 
     def holds(check: Check) -> bool:
         if check.shape not in seen:
-            seen[check.shape] = run(check.shape, check.shape.cases(), defaultdict(list))
+            seen[check.shape] = run(check.shape, check.shape.cases(), defaultdict(CallList))
         calls = seen[check.shape][check.kind]
         if isinstance(check, Chooses):  # which takes many draws to be sure of
             calls = (
                 calls
-                + run(check.shape, [c for n in range(2) for c in check.shape.more_cases(n)], defaultdict(list))[
+                + run(check.shape, [c for n in range(2) for c in check.shape.more_cases(n)], defaultdict(CallList))[
                     check.kind
                 ]
             )

@@ -224,10 +224,8 @@ class Lives(Shape):
 
 
 def tolerance_of(case: Case) -> float:
-    if "tolerance" not in case:
-        rewards = (move[1] for move in case["moves"] if move[0] in (STEP, END, SET))
-        case["tolerance"] = TOLERANCE * max(map(abs, numbers_in([*rewards])), default=1)
-    return float(case["tolerance"])
+    rewards = [move[1] for move in case["moves"] if move[0] in (STEP, END, SET)]
+    return case.get("tolerance") or TOLERANCE * max(map(abs, numbers_in(rewards)), default=1)
 
 
 def updated(table: list[Any], snapshot: Snapshot) -> list[Any]:

@@ -66,6 +66,7 @@ class Pulls(Lives):
 
     def follow(self, case: Case, snapshots: list[Snapshot], calls: Calls) -> None:
         values, arms, returned = lives.table(case["size"], [0]), range(case["size"][0]), None
+        tolerance = tolerance_of(case)
         for index, move in enumerate(case["moves"], 1):
             was, now = snapshots[index - 1], snapshots[index]
             before, values = values, updated(values, now)
@@ -78,7 +79,7 @@ class Pulls(Lives):
             step = case["info"] | {self.writes: before, "arm_count": counts[0], "action": action, "reward": move[1]}
             step |= {"row": values, "old_row": before, "returned": returned, "next_action": now.returned}
             outputs = {self.writes: values, "arm_count": counts[1], "action": now.returned, "stored": now.memory[0]}
-            calls[STEP].append(call := Call(step, outputs, tolerance_of(case), case, index))
+            calls[STEP].append(call := Call(step, outputs, tolerance, case, index))
             if not math.isfinite(sum(values)):
                 calls[PARTIAL].append(call)
                 return

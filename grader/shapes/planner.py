@@ -1,6 +1,7 @@
 """An agent that also learns a model and plans with it."""
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
@@ -15,7 +16,7 @@ from grader.report.results import show
 from grader.shapes import lives
 from grader.shapes.agent import FORGETFUL, MADE, SMALL, TOLERANCE, Lives
 from grader.shapes.lives import LIVES, Life, Moves
-from grader.shapes.shape import PARTIAL, Call, Calls
+from grader.shapes.shape import PARTIAL, Call, CallList, Calls
 from grader.shapes.updates import Updates, copied
 
 ENDED = -1  # the next state that the model holds for an ending
@@ -206,7 +207,7 @@ class Rehearsals(PlanningLives):
     def follow(self, case: Case, snapshots: list[Snapshot], calls: Calls) -> None:
         rewards = (abs(move[4]) for move in case["moves"] if move[0] == UPDATE_MODEL)
         case = case | {"tolerance": TOLERANCE * max(15, *rewards)}
-        own: Calls = type(calls)(list)
+        own: Calls = defaultdict(CallList)
         super().follow(case, snapshots, own)
         if "counted" not in case:
             calls[self.name] += own[self.name]

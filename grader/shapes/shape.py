@@ -1,7 +1,8 @@
 """A shape has cases, a driver that runs one on the student's code, and a way to split what comes back into calls."""
 
 from collections import defaultdict
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
@@ -9,6 +10,7 @@ from grader.drivers.code import Case, Driver
 from grader.sandbox.messages import Failure
 
 PARTIAL = "partial"  # a kind of call that is only there to say that some others could not be judged
+T = TypeVar("T")
 
 
 class Call(Struct, gc=False, eq=False):
@@ -21,7 +23,23 @@ class Call(Struct, gc=False, eq=False):
     move: int = 0  # its place in the case
 
 
-Calls = defaultdict[str, list[Call]]  # by kind: each check looks at one kind
+class CallList(list[Call]):
+    """Code that does just the same gets the very same list, so what follows from the calls alone is worked out once."""
+
+    def once(self, question: object, answer: Callable[[], T]) -> T:
+        answers: dict[object, T] = vars(self).setdefault("answers", {})
+        if question not in answers:
+            answers[question] = answer()
+        return answers[question]
+
+    def followed_by(self, more: "CallList") -> "CallList":
+        latest = vars(self).get("latest")
+        if not latest or latest[0] is not more:
+            latest = vars(self)["latest"] = more, CallList([*self, *more])
+        return latest[1] if more else self
+
+
+Calls = defaultdict[str, CallList]  # by kind: each check looks at one kind
 
 
 class Shape:
@@ -87,7 +105,7 @@ class Shape:
 
     def imagined(self, kind: str) -> list[Call]:
         """Calls that need no student."""
-        calls: Calls = defaultdict(list)
+        calls: Calls = defaultdict(CallList)
         for case in self.examples(kind) or [each for each in self.cases() if "repeats" not in each]:
             self.calls(case, self.idle(case), frozenset(), calls)
         return calls[kind]
