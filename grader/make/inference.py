@@ -3,7 +3,8 @@
 import math
 import re
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import combinations, pairwise
+from operator import itemgetter
 from typing import Any
 
 from grader.authoring.storing import Unsupported
@@ -15,14 +16,15 @@ from grader.make.numbers import BOUND, GEOMETRY, is_rate, is_signed, number_word
 from grader.make.reading import Reading
 from grader.make.sizes import INDICES, Sizes
 from grader.make.slots import Slot, is_record
+from grader.mistakes.roles import role_of
 from grader.shapes.function import as_plain
 
 FLAGS = re.compile(r"(?i)mask|trunc|flag|^is_|legal|valid|active|timeout|time_?limit")
-MOST_KEYS, MOST_OPTIONS = 30, 4
+VISITS = re.compile(r"(?i)n(_?sa?)?|\w*(count|visit|pull)s?\w*")
+MOST_OPTIONS = 4
 Change = Callable[[float], float]
-Runs = Callable[
-    [Slot, int, Change], bool
-]  # whether the solution still runs on an example, with a slot's numbers changed
+# Whether the solution still runs on an example, with a slot's numbers changed.
+Runs = Callable[[Slot, int, Change], bool]
 
 
 class Inference:
@@ -31,7 +33,9 @@ class Inference:
     def __init__(self, reading: Reading, runs: Runs, template: int) -> None:
         self._reading, self._runs, self._template = reading, runs, template
         self.written = set(reading.written_sizes)
-        self.sizes = Sizes(self.written, lambda slot, example, number: runs(slot, example, lambda _: number))
+        self.sizes = Sizes(
+            self.written, reading.positions, lambda slot, example, number: runs(slot, example, lambda _: number)
+        )
         self.recorded: dict[str, Stored] = {}
         self._bounds: dict[str, list[float]] = {}  # "low" and "high", where the inputs have them
         self._fixed: set[float] = set()
@@ -76,9 +80,8 @@ class Inference:
                 return f"distribution({first['name'].partition(':')[2]!r}, {', '.join(parts)})"
             case "world":
                 sizes = (
-                    self.sizes.length(f"{slot.key}.{n}", slot.lengths(lambda w, n=n: w[n]))
-                    for n in ("states", "actions")
-                )  # type: ignore[misc]
+                    self.sizes.length(f"{slot.key}.{n}", slot.lengths(itemgetter(n))) for n in ("states", "actions")
+                )
                 return f"environment({', '.join(map(repr, sizes))}, {self.describe(slot.part('P', 'P'))})"
             case "unsupported":
                 raise Unsupported(f"`{slot.name}` is {first['what']}")
@@ -87,6 +90,8 @@ class Inference:
     def _number(self, slot: Slot, seen: list[tuple[int, Any]], is_single: bool, in_array: bool = False) -> str:
         values, role = [value for _, value in seen], slot.role
         is_whole = all(type(value) is int for value in values)
+        if in_array and VISITS.fullmatch(slot.name) and all(value >= 0 and value == int(value) for value in values):
+            return f"whole({int(min(*values, 1))}, 9)"
         if re.search("(?i)seed", slot.name) and is_whole:
             return "seed()"
         if {*values} <= {0, 1} and (role in ("done", "continues") or FLAGS.search(slot.name)):
@@ -102,19 +107,16 @@ class Inference:
             return self._whole(slot, seen, is_single)
         if is_single and self._reading.discretises and (side := _side(slot.name)):
             self._bounds[side] = [values[0]]
-        elif (
-            len(self._bounds) == 2
-            and len(self._bounds["low"]) == 1
-            and not is_rate(slot.name, values)
-            and role != "reward"
-        ):
-            if (
-                not GEOMETRY.search(slot.name)
-                and self._bounds["low"][0] <= min(values) <= max(values) <= self._bounds["high"][0]
-            ):
-                return self._within(0)
+        elif self._lies_within_bounds(slot, values):
+            return self._within(0)
         can_be_negative = min(values) < 0 or self._runs(slot, seen[0][0], lambda value: -value - 0.5)
         return number_word(slot.name, values, self._reading, is_single, can_be_negative)
+
+    def _lies_within_bounds(self, slot: Slot, values: list[float]) -> bool:
+        if len(self._bounds) < 2 or self._bounds["low"][1:]:
+            return False
+        is_another_kind = is_rate(slot.name, values) or slot.role == "reward" or GEOMETRY.search(slot.name)
+        return not is_another_kind and self._bounds["low"][0] <= min(values) <= max(values) <= self._bounds["high"][0]
 
     def _is_index(self, slot: Slot, seen: list[tuple[int, Any]]) -> bool:
         return not self._runs(slot, seen[0][0], lambda value: value + 0.5)
@@ -133,7 +135,7 @@ class Inference:
             bound, start = self.sizes.indices[slot.key]
             if start < 0:
                 return f"whole(1, {bound - 1 if isinstance(bound, int) else f'{bound}-1'!r})"
-            return f"index({self.sizes.word_for(bound)!r}{', start=1' * start})"
+            return f"index({self.sizes.word_for(bound, slot.role not in INDICES and is_single)!r}{', start=1' * start})"
         if slot.role in INDICES:  # few, so that they come up again
             return f"whole({low}, {min(max(high, low + 1), low + 3)})"
         return f"whole({max(min(low, 1), -6)}, {min(max(high + 1, 4), 9)})"
@@ -147,17 +149,7 @@ class Inference:
         full = [(example, each) for example, each in arrays if each.size]
         if not full or self._is_layout(slot, full[0][1]) or not all(np.isfinite(each).all() for _, each in full):
             return self.as_recorded(slot)
-        axes = range(len(first["shape"]))
-        shape = [
-            repr(
-                self.sizes.length(
-                    f"{slot.key}#{axis}",
-                    slot.lengths(lambda a, axis=axis: a["shape"][axis]),
-                    is_leading=not axis and slot.key.count("[]") < 1 and first["shape"][0] > 1,
-                )
-            )
-            for axis in axes
-        ]  # type: ignore[misc]
+        shape = [self._axis(slot, axis) for axis in range(len(first["shape"]))]
         dtype = next((each["dtype"] for each in slot.values if each["dtype"].startswith("float")), first["dtype"])
         if row := shape and self._row(slot, [each for _, each in full], shape[-1]):
             shape, entry = shape[:-1], row
@@ -171,7 +163,13 @@ class Inference:
             dtype = "float64" if entry.startswith(("number", "reward")) and not dtype.startswith("float") else dtype
         usual = "float32" if kind_of(first) == "tensor" else "float64"
         words = [*shape, *[f"of={entry}"] * (entry != "number()"), *[f"dtype={dtype!r}"] * (dtype != usual)]
-        return f"{kind_of(first)}({', '.join(words + ['grad=True'] * any(each.get('grad') for each in slot.values))})"
+        is_stopped = kind_of(first) == "tensor" and "float" in dtype and self._reading.stops_the_gradient_of(slot.name)
+        words += ["grad=True"] * (is_stopped or any(each.get("grad") for each in slot.values))
+        return f"{kind_of(first)}({', '.join(words)})"
+
+    def _axis(self, slot: Slot, axis: int) -> str:
+        is_leading = not axis and "[]" not in slot.key and slot.values[0]["shape"][0] > 1
+        return repr(self.sizes.length(f"{slot.key}#{axis}", slot.lengths(lambda each: each["shape"][axis]), is_leading))
 
     def _is_layout(self, slot: Slot, array: Any) -> bool:
         """Bounds, bins or evenly spaced atoms, which the other inputs are measured against."""
@@ -236,7 +234,7 @@ class Inference:
         return f"items({', '.join([length, *options])})"
 
     def _between_entries(self, entries: Slot, held: list[list[Stored]]) -> list[str]:
-        """The word for an entry, and what holds between the tuples of a list: a sum, a chain, an end that comes last."""
+        """The word for an entry, and what holds between its tuples: a sum, a chain, an end that comes last."""
         words, rows = [self.describe(entries)], [as_plain(each) for each in held if each]
         widths = {len(row) if isinstance(row, list) else 0 for each in rows for row in each}
         if len(widths) > 1 or not words[0].startswith(("(", "[", "record")):
@@ -249,11 +247,10 @@ class Inference:
             if is_chance and all(math.isclose(each, 1) for each in sums):
                 return [*words, f"sum_to_one={column}"]
         steps = [pair for each in rows for pair in pairwise(each)]
-        for one, other in ((one, other) for one in columns for other in columns if one < other and steps):
-            if (
-                all(close(before[other], after[one], 0) for before, after in steps)
-                and len({repr(b[other]) for b, _ in steps} | {repr(steps[0][0][one])}) > 1
-            ):
+        states = [column for column in columns if role_of(names[column]) not in ("action", "reward", "done")]
+        for one, other in combinations(states if steps else [], 2):
+            varies = len({repr(before[other]) for before, _ in steps} | {repr(steps[0][0][one])}) > 1
+            if varies and all(close(before[other], after[one], 0) for before, after in steps):
                 ends = (
                     [words[0].replace("end_flag()", "False"), f"last={words[0]}"] if "end_flag()" in words[0] else words
                 )
@@ -281,10 +278,13 @@ class Inference:
             return self.as_recorded(slot)
         if all(each["keys"] == [*range(len(each["keys"]))] for each in filled):
             keys = repr(self.sizes.length(f"{slot.key}#0", slot.lengths(lambda each: len(each["keys"]))))
+        elif "default" in first:  # those seen first, as in the other inputs
+            seen = dict.fromkeys(_literal(key) for each in filled for key in each["keys"])
+            keys = repr([*seen][: MOST_OPTIONS - 1])
         else:
             own = max(filled, key=lambda each: len(each["keys"]))["keys"]
             self.written |= {len(own)}
-            keys = repr([*map(_literal, own[: MOST_KEYS if "default" in first else None])])
+            keys = repr([*map(_literal, own)])
         entry, words = self.describe(slot.entries("values")), []
         if "default" in first:
             is_zeros = kind_of(first["default"]) == "array" and not any(numbers_in(first["default"]["items"]))

@@ -14,15 +14,18 @@ from grader.drivers.function import CHANGE, RESULT
 from grader.drivers.plain import Plain
 from grader.drivers.stored import Stored, kind_of
 from grader.judge.diagnose import attempt
+from grader.make.chances import random_outputs
 from grader.make.inference import Change, Inference
+from grader.make.numbers import is_signed
 from grader.make.recording import Example
 from grader.make.slots import Seen, Slot
 from grader.make.solving import Solver
 from grader.mistakes.roles import role_of
-from grader.shapes.function import as_plain, inputs_of, with_leaves
+from grader.shapes.function import as_plain, fractions, inputs_of, with_leaves
 
 MOST_EXAMPLES, MOST_RUNS, MOST_REPEATS = 12, 5, 9
 TRIED, ENOUGH = 40, 4  # cases drawn to try the words out, and how many of them the solution must take
+HUGE = 5000
 ONCE_ONLY = re.compile("init|start|end|reset|close")
 Words = dict[str, str]
 
@@ -68,6 +71,8 @@ class Proposer:
         chosen = [self._template, *usable[:: len(usable) // MOST_EXAMPLES + 1]]
         self._cases = [self._case(each) for each in chosen]
         self._own = [self._own_case(each) for each in examples if each.is_direct and self._is_like(each)]
+        if self._reading.guards_against_overflow:
+            self._own.insert(1, _with_huge_values(self._cases[0]))
 
     def _best(self, examples: list[Example]) -> Example:
         """Of the smallest that run again, the one with the fullest history."""
@@ -122,12 +127,16 @@ class Proposer:
             return []
         methods = {name: getattr(type(life.instance), name, None) for name in life.first_calls}
         others = [name for name in methods if not ONCE_ONLY.search(name)]
-        return [name for name in others if self._returns_something(name)]
+        private = (self._template.state.get(name, 0) for name in changed if not self._reading.is_public(name))
+        only_counts = all(type(each) is int for each in private) and any(map(self._reading.is_public, changed))
+        return [name for name in others if self._returns_something(name, may_be_random=not only_counts)]
 
-    def _returns_something(self, method: str) -> bool:
+    def _returns_something(self, method: str, may_be_random: bool) -> bool:
         self._then = [method]
         case = self._solver.completed(self._case(self._template))
-        return bool(case and self._solver.outputs(case)[f"then {method}()"] is not None)
+        if not case or self._solver.outputs(case)[name := f"then {method}()"] is None:
+            return False
+        return may_be_random or name not in random_outputs(self._solver, [case])
 
     def _is_like(self, example: Example) -> bool:
         needed = {method for method, _ in self._runs} | {*self._then}
@@ -189,17 +198,12 @@ class Proposer:
         }
         inputs, setup, index = words("arguments"), list[tuple[str, Words, tuple[int, int] | None]](), 0
         for method, count in self._runs:
-            times = (
-                (0 if method == self._name and count < 4 else 1, min(count + 3, MOST_REPEATS))
-                if count > 1 or method == self._name
-                else None
-            )
-            index, last = index + min(count, 3 * MOST_REPEATS), index + min(count, 3 * MOST_REPEATS) - 1
-            setup.append(
-                (method, inputs if method == self._name else words("setup", last, 1, prefix=f"{method}."), times)
-            )
+            is_own = method == self._name
+            times = (int(not is_own or count > 3), self._most_repeats(count)) if count > 1 or is_own else None
+            index += min(count, 3 * MOST_REPEATS)
+            setup.append((method, inputs if is_own else words("setup", index - 1, 1, prefix=f"{method}."), times))
         if self._runs and self._runs[-1][0] != self._name and not ONCE_ONLY.search(self._name) and "self" in changed:
-            setup.append((self._name, inputs, (0, 3)))
+            setup.append((self._name, inputs, (0, self._most_repeats(0))))
         then = [
             (method, inputs if method == self._name else words("then", n, 1, prefix=f"{method}."))
             for n, method in enumerate(self._then)
@@ -208,6 +212,10 @@ class Proposer:
         return Proposal(
             self._solver.driver.target, inputs, setup, then, state, shared, limits, inference.recorded, self._own
         )
+
+    def _most_repeats(self, in_example: int) -> int:
+        """Enough for a buffer to fill up and go round, where the object keeps count."""
+        return MOST_REPEATS if self._reading.keeps_count else min(in_example + 3, MOST_REPEATS)
 
     def _still_runs(self, slot: Slot, example: int, change: Change) -> bool:
         leaves = {each.path: _changed(each.value, change) for each in slot.seen if each.example == example}
@@ -305,6 +313,11 @@ def _differs(inputs: dict[str, Stored], outputs: dict[str, Plain], name: str) ->
         not str(each).startswith(("a ", "plain "))
         for each in (e.got if e.expected is None else e.expected for e in gaps)
     )
+
+
+def _with_huge_values(case: Case) -> Case:
+    signed = ((path, value) for path, value in fractions(case).items() if is_signed(path[1]) and path[2:])
+    return with_leaves(case, {path: value + HUGE for path, value in signed})  # type: ignore[no-any-return]
 
 
 def _changed(stored: Stored, change: Change) -> Stored:

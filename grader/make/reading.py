@@ -8,18 +8,19 @@ from functools import cached_property
 from grader.mistakes.roles import stores, target_of
 
 DISCRETISES = {"floor", "ceil", "digitize", "searchsorted", "astype", "int", "round", "long", "floor_divide"}
+CLIPS = {"clip", "clamp", "min", "max", "minimum", "maximum", "digitize", "searchsorted"}
 CHANGING_METHODS = {"append", "appendleft", "add", "extend", "update", "insert", "pop", "popleft", "clear"}
 
 
 class Reading:
     def __init__(self, function: ast.FunctionDef, given_text: str, own_text: str) -> None:
         """`given_text` is all that students get, and `own_text` the part of it that is about this exercise."""
-        self.function, self._given, self._own = function, given_text, own_text
+        self.function, self._own, self._named = function, own_text, {*re.findall(r"[.`](\w+)", given_text)}
         self._nodes = list(ast.walk(function))
 
     def is_public(self, attribute: str) -> bool:
         """Whether students are told of it. Any other they may name, or do without, as they please."""
-        return bool(re.search(rf"[.`]{re.escape(attribute)}\b", self._given))
+        return attribute in self._named
 
     @property
     def settles_ties(self) -> bool:
@@ -31,21 +32,37 @@ class Reading:
     @property
     def forbids_changes(self) -> bool:
         change = r"(modif|chang|mutat|alter|overwrit)\w*"
-        return bool(
-            re.search(
-                rf"(?i)\b(not|n't|never|without)\b[\w ]{{0,16}} {change}|\bun(changed|touched|modified)|\bleave\b.{{0,40}}\b(alone|as it)",
-                self._own,
-            )
-        )
+        denied = rf"\b(not|n't|never|without)\b[\w ]{{0,16}} {change}"
+        return self._says(rf"{denied}|\bun(changed|touched|modified)|\bleave\b.{{0,40}}\b(alone|as it)")
 
     @property
     def asks_in_place(self) -> bool:
-        return bool(re.search(r"(?i)(?<!not )\bin[- ]place\b", self._own))
+        return self._says(r"(?<!not )\bin[- ]place\b")
 
     @property
     def covers_outside(self) -> bool:
-        """Whether students are told what to do with a value that is out of bounds."""
-        return bool(re.search(r"(?i)\b(clip|clamp|outside|out of|beyond)", self._own))
+        """Whether students are told what to do with a value that is out of bounds, and the solution does it."""
+        return self._says(r"(?<!no )(?<!not )\b(clip|clamp|outside|out of|beyond)") and bool(self.calls & CLIPS)
+
+    @property
+    def guards_against_overflow(self) -> bool:
+        return self._says(r"overflow|numerical\w* stab") and bool(self.calls & {"exp", "softmax", "logsumexp"})
+
+    def stops_the_gradient_of(self, name: str) -> bool:
+        """Whether students are told to, and the solution does."""
+        stops = self.calls & {"detach", "no_grad"}
+        return bool(stops) and self._says(rf"(?m)^(?=.*\b{re.escape(name)}\b).*\b(gradient|grad\b|detach)")
+
+    def _says(self, pattern: str) -> bool:
+        return bool(re.search(pattern, self._own, re.IGNORECASE))
+
+    @cached_property
+    def positions(self) -> set[str]:
+        """The names that it indexes with, or counts on from."""
+        indices = [node.slice for node in self._nodes if isinstance(node, ast.Subscript)]
+        calls = (node for node in self._nodes if isinstance(node, ast.Call) and ast.unparse(node.func) == "range")
+        firsts = (re.match(r"\w*", ast.unparse(each)) for each in (*indices, *(c.args[0] for c in calls if c.args[1:])))
+        return {first[0] for first in firsts if first}
 
     @cached_property
     def calls(self) -> set[str]:
@@ -80,6 +97,11 @@ class Reading:
         return {ast.unparse(n) for n in self._nodes if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Load)}
 
     @property
+    def keeps_count(self) -> bool:
+        wraps = any(isinstance(node, ast.Mod) for node in self._nodes)
+        return bool(self.attributes_changed) and (wraps or bool(self.calls & CHANGING_METHODS))
+
+    @property
     def discretises(self) -> bool:
         return bool(self.calls & DISCRETISES) or any(isinstance(node, ast.FloorDiv) for node in self._nodes)
 
@@ -107,14 +129,10 @@ class Reading:
         } - shapes
         found: set[int] = set()
         for node in self._nodes:
-            if isinstance(node, ast.Constant) and type(node.value) is int:
-                found |= (
-                    {node.value, node.value + 1}
-                    if node.value > 2
-                    else {node.value + 1}
-                    if node in indices and node.value
-                    else set()
-                )
+            if isinstance(node, ast.Constant) and type(node.value) is int and node.value > 2:
+                found |= {node.value, node.value + 1}
+            elif isinstance(node, ast.Constant) and type(node.value) is int and node.value and node in indices:
+                found.add(node.value + 1)
         return found
 
     def fields(self, length: int, holder: str) -> list[str]:

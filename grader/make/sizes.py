@@ -42,6 +42,7 @@ class Sizes:
     """Slots are first noted, all of them, and then settled."""
 
     written: Set[int]  # sizes that something which cannot be varied has
+    positions: Set[str]  # names that the solution indexes with
     probe: Probe
     sizes: list[Size] = field(default_factory=list)
     of: dict[str, Size] = field(default_factory=dict)  # by the key of a length or of a whole number
@@ -110,7 +111,9 @@ class Sizes:
 
     def _count(self, slot: Slot, values: Values) -> None:
         size = self._same(values) if max(values.values()) > 1 else None
-        if size and not size.is_number:
+        if size and self._is_coincidence(size, slot, values):
+            size = None
+        elif size and not size.is_number:
             size.name, size.is_number = self._unused(slot.name), True
         limits = (
             DEFAULT_SIZES
@@ -118,6 +121,13 @@ class Sizes:
             else COUNT_LIMITS
         )
         self.of[slot.key] = size or self._new(Size(self._unused(slot.name), values, limits, is_number=True))
+
+    def _is_coincidence(self, size: Size, slot: Slot, values: Values) -> bool:
+        """Two inputs with different names are equal in the examples, and the solution does not need them to be."""
+        example, value = next(iter(values.items()))
+        is_a_length = any(self.of[key] is size for key in self._lengths)
+        is_namesake = size.name.rstrip("0123456789") == slot.name
+        return not is_a_length and not is_namesake and all(self.probe(slot, example, value + by) for by in (-1, 1))
 
     def _products(self, without: Size | None = None) -> Iterator[tuple[str, Values]]:
         factors = [each for each in self.sizes if each.is_number and not each.formula and each is not without]
@@ -169,12 +179,17 @@ class Sizes:
                 slot, example, size_of[bound] + start
             ):
                 return bound, start
+        leading = {each.name for each in self.sizes if each.is_leading}
+        if slot.name in self.positions and slot.role not in INDICES:  # the solution may well run past the end
+            return next(((bound, start) for bound, start in fitting if bound in leading and not start), None)
         named = [each for each in fitting if re.search(f"(?i){(slot.role or '').removeprefix('next_')}", str(each[0]))]
         # Nothing shows whether it counts from 0 or from 1, unless an example has a 0.
         return (named[0][0], -(lowest > 0)) if slot.role in INDICES and named else None
 
-    def word_for(self, bound: str | int) -> str | int:
-        return next((each.word for each in self.sizes if each.name == bound), bound)
+    def word_for(self, bound: str | int, is_a_time: bool) -> str | int:
+        """Of T steps between T+1 states, the last is at the time T−1."""
+        word = next((each.word for each in self.sizes if each.name == bound), bound)
+        return word.removesuffix("+1") if is_a_time and isinstance(word, str) else word
 
     def limits(self) -> dict[str, tuple[int, int]]:
         return {each.name: each.limits for each in self.sizes if not each.formula}
