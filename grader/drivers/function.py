@@ -78,7 +78,7 @@ class Function(Struct, frozen=True):
         for name, read in reads:
             if name in networks and is_network(network := read()):
                 outputs[CHANGE + name] = {k: summary(w - was[name].get(k, 0)) for k, w in by_name(network).items()}
-            else:
+            elif name not in self.ignored:
                 outputs[name] = plain(read())
         if self.gives_result and (losses := [each for each in _tensors(result) if each.requires_grad]):
             outputs |= _gradients(losses, arguments | networks)
@@ -127,7 +127,15 @@ def _restore(instance: Any, case: Case, builder: Builder, everything: bool) -> N
     for name, value in builder.all(state).items():
         if kind_of(state[name]) != "random" or not hasattr(instance, name):
             with suppress(AttributeError):  # a property, which follows from the rest
-                setattr(instance, name, _in_form_of(getattr(instance, name, None), value))
+                own: Any = getattr(instance, name, None)
+                if not everything and _is_same_shape(own, value):
+                    own[...] = value  # so that an array of integers, or one under two names, still shows
+                else:
+                    setattr(instance, name, _in_form_of(own, value))
+
+
+def _is_same_shape(own: Any, value: Any) -> bool:
+    return type(own) is type(value) is np.ndarray and own.shape == value.shape and own.flags.writeable
 
 
 def _in_form_of(own: Any, value: Any) -> Any:

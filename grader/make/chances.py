@@ -19,7 +19,7 @@ from grader.shapes.recorded import Aspect, Record, counted
 
 Outcomes = list[tuple[Outputs, int]]
 SOLUTION_DRAWS, MISTAKE_DRAWS, TRIAL_DRAWS, GLANCE = 2400, 300, 60, 8
-MOST_CASES, MOST_TRIED, MOST_MISTAKES = 8, 24, 26
+FOR_A_CHOICE, FOR_A_MINOR_CHOICE = (8, 24, 26), (3, 6, 5)  # the most cases kept, cases tried and mistakes recorded
 MOST_VALUES, MOST_ASPECTS = 30, 12
 PLAINLY_APART, APART = 0.2, 0.15  # as the share of outcomes that would have to change
 
@@ -28,10 +28,11 @@ def random_outputs(solver: Solver, cases: list[Case]) -> set[str]:
     """The names of the outputs that are not the same every time."""
     found = set()
     for case in cases:
-        (first, _), *others = attempt(solver.outcomes, _drawn(case, GLANCE)) or [({}, 0)]
+        runs = (attempt(solver.outputs, case | {"seed": case["seed"] + 1000 * n}) for n in range(GLANCE))
+        first, *others = [*filter(None, runs)] or [{}]
         found |= {
             name
-            for outputs, _ in others
+            for outputs in others
             for name in {*first, *outputs}
             if not close(first.get(name), outputs.get(name), case["tolerance"])
         }
@@ -72,16 +73,16 @@ def record_chances(
     is_minor: bool,
 ) -> Recording:
     """Where the choice `is_minor` beside what the exercise computes, fewer cases will do."""
-    most_cases, most_tried = (MOST_CASES // 2, MOST_TRIED // 3) if is_minor else (MOST_CASES, MOST_TRIED)
+    most_cases, most_tried, most_mistakes = FOR_A_MINOR_CHOICE if is_minor else FOR_A_CHOICE
     solver, theories = check.solver, theories_of(check, always)
     by_texture = {case["texture"]: case for case in reversed(pools[0])}
     candidates = {case["id"]: case for case in (*reversed(by_texture.values()), *pools[1][::6], *pools[0][::3])}
     trials = [
         Sampled(solver, case, 3 * TRIAL_DRAWS) for case in islice(filter(is_sound, candidates.values()), most_tried)
     ]
-    glanced = _distinct(solver, theories, [each.case for each in trials[::3]])
+    glanced = [*islice(_distinct(solver, theories, [each.case for each in trials[::3]]), most_mistakes)]
     chosen = [trials[0], max(trials, key=lambda each: each.spread), max(trials, key=lambda each: len(repr(each.case)))]
-    for theory in glanced[:MOST_MISTAKES]:
+    for theory in glanced:
         gaps = (
             (trial, distance(trial.chances, attempt(trial.chances_under, theory, TRIAL_DRAWS) or trial.chances))
             for trial in (*chosen, *trials)
@@ -89,10 +90,11 @@ def record_chances(
         if len({*chosen}) < most_cases - 1:
             chosen += islice((trial for trial, gap in gaps if gap > PLAINLY_APART), 1)
     chosen += [each for each in trials if each.case["texture"] in ("ties", "negative")][:2]
-    final = [Sampled(solver, each.case, SOLUTION_DRAWS) for each in [*dict.fromkeys(chosen)][:most_cases]]
+    kept = [*(each.case for each in [*dict.fromkeys(chosen)][:most_cases]), *filter(_is_extreme, always)]
+    final = [Sampled(solver, case, SOLUTION_DRAWS) for case in kept]
     solution = Record(chances={each.case["id"]: each.chances for each in final}, draws=SOLUTION_DRAWS)
     others, untold = list[Record](), []
-    for theory in glanced[:MOST_MISTAKES]:
+    for theory in glanced:
         chances = attempt(
             lambda theory: {each.case["id"]: each.chances_under(theory, MISTAKE_DRAWS) for each in final}, theory
         )
@@ -106,19 +108,25 @@ def record_chances(
         elif chances and gaps_from[0] < APART:
             untold.append(theory)
     cases = [each.case | {"draws": DRAWS, "aspects": msgspec.to_builtins(each.aspects)} for each in final]
-    return Recording(cases, [], solution, others, min(len(glanced), MOST_MISTAKES) - len(untold), untold)
+    return Recording(cases, [], solution, others, len(glanced) - len(untold), untold)
 
 
-def _distinct(solver: Solver, theories: list[Theory], cases: list[Case]) -> list[Theory]:
+def _is_extreme(case: Case) -> bool:
+    """Not drawn, and not an example: it is there for a reason of its own."""
+    return "texture" not in case and not case.get("example")
+
+
+def _distinct(solver: Solver, theories: list[Theory], cases: list[Case]) -> Iterator[Theory]:
     """One of each behaviour, going by a few draws from the same seeds, and none that crashes."""
 
     def glance(theory: Theory | None) -> str:
         return repr([solver.outcomes(_drawn(case, GLANCE), theory and theory.rule) for case in cases])
 
-    found: dict[str | None, Theory | None] = {glance(None): None, None: None}
+    seen = {glance(None), None}
     for theory in theories:
-        found.setdefault(attempt(glance, theory), theory)
-    return [*filter(None, found.values())]
+        if (behaviour := attempt(glance, theory)) not in seen:
+            seen.add(behaviour)
+            yield theory
 
 
 def aspects_of(outcomes: Outcomes, tolerance: float) -> list[Aspect]:

@@ -1,5 +1,6 @@
 """An exercise as lab.py describes it → the exercise as it is stored."""
 
+import ast
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
@@ -29,6 +30,7 @@ from grader.make.recording import storable
 from grader.make.results import Live, Recording, record_results
 from grader.make.solving import Solver
 from grader.make.soundness import Soundness
+from grader.shapes.check import Theory
 from grader.shapes.function import CALL, FunctionCalls, inputs_of, leaves_of, with_leaves
 
 MOST_EXAMPLE_CASES, LARGEST_EXAMPLE, MOST_CALLS_OF_A_HELPER = 4, 12_000, 60
@@ -197,8 +199,8 @@ def _refuse_private_chance(solver: Solver, cases: list[Case]) -> None:
             is_read = f"self.{name}" in solver.reading.attributes_read
             if is_read and kind_of(value) not in ("random", "optimizer") and again.get(name) != value:
                 raise LabError(
-                    f"`{solver.driver.target}` depends on `self.{name}`, which is random and which students are not told "
-                    f"of, and it follows no built-in rule. Name `self.{name}` in the text or the code that they get"
+                    f"`{solver.driver.target}` depends on `self.{name}`, which is random and which students are not "
+                    f"told of, and it follows no built-in rule. Name it in the text or the code that they get"
                 )
 
 
@@ -255,13 +257,21 @@ def _contents(value: Any) -> Any:
     return store([each.detach() for each in by_name(value).values()] if is_network(value) else value)
 
 
+def mutants_in(recordings: list[Recording]) -> tuple[int, list[Theory]]:
+    """How many are caught, and those that no check catches."""
+    first, *others = sorted((each.untold for each in recordings), key=len)
+    texts = [{ast.dump(theory.rule.tree) for theory in each} for each in others]
+    untold = [theory for theory in first if all(ast.dump(theory.rule.tree) in each for each in texts)]
+    return sum(each.told for each in recordings), untold
+
+
 def _weaknesses(solution: FunctionSolution, recordings: list[Recording], outputs: set[str]) -> Iterator[str]:
     results = {
         repr(case.get("expected") or each.solution.chances.get(case["id"]))
         for each in recordings
         for case in each.cases
     }
-    told, untold = sum(each.told for each in recordings), [theory for each in recordings for theory in each.untold]
+    told, untold = mutants_in(recordings)
     if not outputs:
         yield "It returns nothing, and changes nothing that students are told of. Name its attributes in the text."
     elif len(results) < 2 and solution.inputs and not any(each.solution.draws for each in recordings):

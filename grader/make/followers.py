@@ -1,4 +1,4 @@
-"""A training loop, or an agent that learns from its own random choices, cannot be recorded. Find the rule it follows."""
+"""A training loop, or an agent that learns from its own choices, cannot be recorded. Find the rule that it follows."""
 
 import ast
 import re
@@ -48,7 +48,7 @@ def loop_follower(
             if _holds(Follower(target, lab, options), code, patience):
                 for stricter in ({"needs_mask": True}, {"is_strict": True}):
                     options |= stricter if _holds(Follower(target, lab, options | stricter), code, patience) else {}
-                stand_ins = {name: roles for name, each in helpers.items() if (roles := _policy_roles(each))}
+                stand_ins = {name: own for name, each in helpers.items() if (own := _policy_roles(each))}
                 with_them = Follower(target, lab, options | {"stand_ins": stand_ins})
                 fits = stand_ins and _holds(with_them, Code(code.names, {}, frozenset(stand_ins)), patience)
                 return with_them if fits else Follower(target, lab, options)
@@ -127,12 +127,8 @@ def _holds(follower: Follower, code: Code, patience: Patience) -> bool:
             seen[check.shape] = run(check.shape, check.shape.cases(), defaultdict(CallList))
         calls = seen[check.shape][check.kind]
         if isinstance(check, Chooses):  # which takes many draws to be sure of
-            calls = (
-                calls
-                + run(check.shape, [c for n in range(2) for c in check.shape.more_cases(n)], defaultdict(CallList))[
-                    check.kind
-                ]
-            )
+            more = [case for round in range(2) for case in check.shape.more_cases(round)]
+            calls = calls.followed_by(run(check.shape, more, defaultdict(CallList))[check.kind])
         return any(not check.wrong(reading.rule, calls) for reading in check.readings(None)[0])
 
     return all(attempt(holds, check) for exercise in lab.exercises for check in exercise.checks)

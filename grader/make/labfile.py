@@ -2,7 +2,8 @@
 
 import keyword
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import grader.authoring
 from grader.authoring.inputs import DEFAULT_SIZES
@@ -33,11 +34,8 @@ def lab_file(name: str, solved: Solved, proposals: Sequence[Proposal], followers
         blocks.append("\n".join(f"lab.question({each.name!r}, {each.points:g})" for each in solved.questions))
     body = "\n\n".join(blocks)
     used = [each for each in grader.authoring.__all__ if re.search(rf"(?<![\w.]){each}\(", body)]
-    imports = (
-        _call("from grader.authoring import ", used)
-        .replace("(", "", len(", ".join(used)) < 75)
-        .removesuffix(")" * (len(", ".join(used)) < 75))
-    )
+    imports = _call("from grader.authoring import ", used)
+    imports = imports if "\n" in imports else imports.replace("(", "").replace(")", "")
     first = _variable(proposals[0].target) if proposals else "exercise"
     return f"{HEADER.format(file=solved.path.name.replace(chr(92), '/'), first=first)}\n{imports}\n\n{body}\n"
 
@@ -47,9 +45,17 @@ def _exercise(proposal: Proposal, points: float) -> Iterator[str]:
     yield _call(
         f"{name} = lab.solved", [repr(proposal.target), *(f"{k}={word}" for k, word in proposal.inputs.items())]
     )
-    calls = {"setup": [(m, words, *[times] * bool(times)) for m, words, times in proposal.setup], "then": proposal.then}
+
+    def inputs(words: Words) -> str:
+        is_own = words and words is proposal.inputs
+        return f"{name}.inputs" if is_own else "{" + ", ".join(f"{key!r}: {word}" for key, word in words.items()) + "}"
+
+    calls: dict[str, Any] = {
+        "setup": [(m, words, *[times] * bool(times)) for m, words, times in proposal.setup],
+        "then": proposal.then,
+    }
     for part, each in calls.items():
-        entries = [f"({', '.join([repr(method), _dict(words), *map(repr, times)])})" for method, words, *times in each]
+        entries = [f"({', '.join([repr(method), inputs(words), *map(repr, times)])})" for method, words, *times in each]
         yield from [_call(f"{name}.{part} = ", entries, "[]")] if entries else []
     for part, words in (("state", proposal.state), ("globals", proposal.globals)):
         yield from [_call(f"{name}.{part} = ", [f"{k!r}: {word}" for k, word in words.items()], "{}")] if words else []
@@ -58,10 +64,6 @@ def _exercise(proposal: Proposal, points: float) -> Iterator[str]:
     if proposal.compared:
         yield f"{name}.compared = {proposal.compared!r}"
     yield f"{name}.points = {points:g}"
-
-
-def _dict(words: Mapping[str, str] | Words) -> str:
-    return "{" + ", ".join(f"{name!r}: {word}" for name, word in words.items()) + "}"
 
 
 def _call(head: str, parts: list[str], brackets: str = "()") -> str:

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -69,7 +69,7 @@ class Solved:
         self.path, self.book = path, _book(path, read)
         self.cells = [SolvedCell(f"cell {number}", each) for number, each in enumerate(self.book.cells, 1)]
         _mark_otter_parts(self.cells)
-        code = [Cell(each.label, each.source) for each in self.cells if each.is_code and not each.part == "prompt"]
+        code = [Cell(each.label, each.source) for each in self.cells if each.is_code and each.part != "prompt"]
         self.submission = read._replace(cells=code)
         self.marked = [*dict.fromkeys(target for cell in self.cells for target in self._marked_in(cell))]
         self.exercises = [*dict.fromkeys(map(self._named, named))] or self.marked
@@ -116,7 +116,7 @@ class Solved:
 
     def _share_points(self) -> None:
         """A test cell's points go to the answer above it. Those that no exercise can earn are marked by hand."""
-        earned: Counter[SolvedCell] = Counter()
+        earned: dict[SolvedCell, float] = defaultdict(float)
         answers = [cell for cell in self.cells if cell.is_solution]
         for index, cell in enumerate(self.cells):
             above = [each for each in self.cells[: index + 1] if each in answers]

@@ -168,7 +168,7 @@ def _extend(life: Life, method: str, arguments: Callable[[], Any]) -> None:
 
 
 def _stored(arguments: Mapping[str, Any], known: Mapping[str, Any]) -> dict[str, Stored]:
-    stored = {}
+    stored: dict[str, Stored] = {}
     for name, value in arguments.items():
         try:
             stored |= store_all({name: value}, {**known, **arguments})
@@ -182,11 +182,8 @@ def _stored(arguments: Mapping[str, Any], known: Mapping[str, Any]) -> dict[str,
 def _attributes(instance: Any) -> dict[str, Any]:
     own = dict(getattr(instance, "__dict__", {}))
     if is_network(instance):
-        return (
-            {name: each for name, each in own.items() if not name.startswith("_")}
-            | instance._modules
-            | instance._parameters
-        )
+        public = {name: each for name, each in own.items() if not name.startswith("_")}
+        return {**public, **instance._modules, **instance._parameters}
     return own
 
 

@@ -9,20 +9,22 @@ from typing import Any
 import msgspec
 
 from grader.authoring.functions import Draws
-from grader.authoring.search import FAILS, Search, all_theories, call_of
+from grader.authoring.search import Search, all_theories, call_of
 from grader.drivers.code import Case
 from grader.drivers.compare import close
 from grader.drivers.function import Outputs
 from grader.drivers.plain import numbers_in
 from grader.judge.diagnose import attempt
+from grader.make.boundaries import near_boundaries
 from grader.make.solving import Solver
 from grader.mistakes.roles import role_of
 from grader.mistakes.working import Value, Working
 from grader.shapes.check import Check, Theory
 from grader.shapes.function import Computes, as_plain, inputs_of
-from grader.shapes.recorded import Record
+from grader.shapes.recorded import FAILS, Record
 
 HIDDEN_CASES, MOST_TWINS, MOST_WORKINGS, MOST_SLIPS = 8, 8, 5, 320
+LONG_LIVES = 16
 USUAL_CONSTANTS = [0.9, 0.99, 0.95, 0.1, 0.5, 0.01, -1.0, 1.0]
 
 
@@ -97,6 +99,10 @@ def record_results(
     search = Search(check, is_sound)
     cases = search.run(theories_of(check, always), always, pools)
     cases += _twins(check, draws, cases, is_sound)
+    cases += filter(is_sound, near_boundaries(check.solver, draws, pools[1]))
+    if check.solver.reading.keeps_count:  # what goes wrong only after many calls, no edit of one line need show
+        longest = sorted((case for case in pools[1] if case not in cases), key=lambda case: -len(case.get("setup", ())))
+        cases += islice(filter(is_sound, longest), LONG_LIVES)
     shown = {case["id"] for case in cases}
     hidden = [
         *islice((case for case in reversed(pools[1]) if case["id"] not in shown and is_sound(case)), HIDDEN_CASES)
@@ -128,7 +134,7 @@ def record_results(
 
 def _twins(check: Live, draws: Draws, cases: list[Case], is_sound: Callable[[Case], bool]) -> list[Case]:
     """For each argument, the first small case with that argument alone drawn anew, if the result then differs."""
-    first, found = next((case for case in cases if case["small"] and not case.get("example")), None), []
+    first, found = next((case for case in cases if case["small"] and not case.get("example")), None), list[Case]()
     if first is None:
         return []
     for name in [name for name, each in first["arguments"].items() if numbers_in(as_plain(each))][:MOST_TWINS]:

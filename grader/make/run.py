@@ -16,6 +16,7 @@ from grader.authoring.validate import check_points
 from grader.catalogue.load import LabRef, run_lab_file, with_blame
 from grader.catalogue.recorded import LAB_DATA, LAB_FILE, RecordedLab, digest
 from grader.drivers.function import Function
+from grader.drivers.stored import kind_of
 from grader.errors import GraderError, LabError
 from grader.judge.grading import grade_submission
 from grader.judge.session import Settings
@@ -78,9 +79,7 @@ def make(request: Request, say: Say) -> bool:
     weaknesses = [f"{each.exercise.target}: {weakness}" for each in maker.made for weakness in each.weaknesses]
     for weakness in weaknesses:
         say(f"Too weak. {weakness}")
-    say(
-        f"Wrote {request.out}. Read {request.out / SUMMARY}, and give students {request.out / HANDOUT} and nothing else."
-    )
+    say(f"Wrote {request.out}. Read {request.out / SUMMARY}, and give students {request.out / HANDOUT} alone.")
     return not weaknesses
 
 
@@ -140,13 +139,14 @@ class Maker:
             return examples
         if why := recorder.unsupported.get(target):
             raise GraderError(
-                f"`{target}` has an input that cannot be kept as a case: {why}. Pass it as numbers, arrays or a class of your own, or leave this exercise out with --exercise."
+                f"`{target}` has an input that cannot be kept as a case: {why}. Pass it as numbers, "
+                "arrays or a class of your own, or leave this exercise out with --exercise."
             )
         failed = next((f" {each}" for each in self._ran.remarks if "failed" in each), "")
         raise GraderError(f"Nothing in the notebook calls `{target}`. Add a cell with one example call.{failed}")
 
     def _followers(self) -> list[Follower]:
-        solved, code, found = self._solved, self._ran.code, []
+        solved, code, found = self._solved, self._ran.code, list[Follower]()
         nodes = {target: solved.definition(target)[1] for target in solved.exercises}
         for owner in dict.fromkeys(target.partition(".")[0] for target in nodes if "." in target):
             targets = [each for each in nodes if each.startswith(f"{owner}.")]
@@ -189,6 +189,12 @@ class Maker:
 
     def _proposal(self, target: str) -> Proposal:
         examples, solver = self._examples(target), self._solvers[target]
+        others = (
+            e for name, each in self._ran.recorder.examples.items() if name.startswith(f"{solver.owner}.") for e in each
+        )
+        set_directly = {name for each in others for name in each.set_directly}
+        for example in examples:  # a table that the notebook sets for one method may be set for any
+            example.set_directly |= {name for name in set_directly if kind_of(example.state.get(name)) == "array"}
         try:
             return Proposer(solver, examples).proposal()
         except SolutionFails:
@@ -198,7 +204,7 @@ class Maker:
             raise GraderError(f"`{target}` has an input that cannot be kept as a case: {error}.") from error
 
     def _check_lab_file(self, followed: set[str]) -> None:
-        described = {each.target for each in (*self._lab.functions, *self._lab.followers)}
+        described = {each.target for each in self._lab.functions} | {each.target for each in self._lab.followers}
         for target in described - self._solvers.keys() - followed:
             raise LabError(f"it describes `{target}`, which is not one of the notebook's exercises")
         for solution in self._lab.functions:

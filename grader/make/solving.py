@@ -73,16 +73,12 @@ class Solver:
         """Without the attributes that students are not told of."""
         if type(outputs) is not dict:
             return outputs
-        is_told = self.reading.is_public
-        return {
-            k: self._public(each)
-            for k, each in outputs.items()
-            if k[:1] != "."
-            or is_told(k[1:].partition(".")[0])
-            or type(each) is list
-            and "." in k[1:]
-            or k[1:2].isdigit()
-        }
+        return {key: self._public(each) for key, each in outputs.items() if self._is_told(key, each)}
+
+    def _is_told(self, key: str, value: Plain) -> bool:
+        """An attribute's key starts with a dot. A layer's weights have more dots, or a number."""
+        is_weights = (type(value) is list and "." in key[1:]) or key[1:2].isdigit()
+        return key[:1] != "." or is_weights or self.reading.is_public(key[1:].partition(".")[0])
 
     def completed(self, case: Case) -> Case | None:
         """With the object's state, its tolerance and its id. None if the solution raises, stalls or is not finite."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from rich.console import Group
 
 from grader.authoring.lab import Follower, Lab
-from grader.make.exercises import Made
+from grader.make.exercises import Made, mutants_in
 from grader.mistakes.roles import Roles
 from grader.report.terminal import example_lines, text_of
 
@@ -24,7 +24,7 @@ def summary(lab: Lab, source: str, made: Sequence[Made], roles: Mapping[str, Rol
     lines = [
         f"# {lab.title or lab.name}",
         "",
-        "This page is for the instructor. To correct anything on it, edit `lab.py` and run the same `grade make` again.",
+        "This page is for the instructor. To correct anything, edit `lab.py` and run the same `grade make` again.",
         "",
     ]
     lines += [*(f"- {each}" for each in remarks), ""] if remarks else []
@@ -80,9 +80,7 @@ def _exercise(made: Made, declaration: str, roles: Roles) -> Iterator[str]:
     yield f"- {tally(made)}"
     yield from (f"- {each}" for each in made.remarks)
     yield from (f"- **Too weak.** {each}" for each in made.weaknesses)
-    missed = {
-        theory.mistakes[0].id for each in made.recordings for theory in each.untold if not theory.mistakes[0].is_slip
-    }
+    missed = {each.mistakes[0].id for each in mutants_in(made.recordings)[1] if not each.mistakes[0].is_slip}
     named = {
         record.id: record
         for each in made.recordings
@@ -103,9 +101,9 @@ def _exercise(made: Made, declaration: str, roles: Roles) -> Iterator[str]:
 
 def tally(made: Made) -> str:
     cases, hidden = (sum(len(getattr(each, part)) for each in made.recordings) for part in ("cases", "hidden"))
-    told, untold = sum(each.told for each in made.recordings), sum(len(each.untold) for each in made.recordings)
+    told, untold = mutants_in(made.recordings)
     named = {record.id for each in made.recordings for record in each.others if record.id and not record.is_slip}
     return (
         f"{cases} cases and {hidden} hidden ones catch {told} mutants and name {len(named)} mistakes. "
-        f"{untold} mutants behave as the solution does."
+        f"{len(untold)} mutants behave as the solution does."
     )

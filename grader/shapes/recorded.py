@@ -5,6 +5,7 @@ from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import msgspec
@@ -53,13 +54,9 @@ class Aspect(Struct, omit_defaults=True):
         value = at(outputs, tuple(self.path))
         if self.measure == "value":
             return value
-        return (
-            len(numbers_in(value))
-            if self.measure == "size"
-            else len({*map(repr, value)})
-            if isinstance(value, list)
-            else 0
-        )
+        if self.measure == "size":
+            return len(numbers_in(value))
+        return len({*map(repr, value)}) if isinstance(value, list) else 0
 
     def category(self, outputs: Plain, tolerance: float) -> int:
         """One past the last, for what the solution never gave."""
@@ -72,7 +69,7 @@ class Aspect(Struct, omit_defaults=True):
     def labels(self, name: str) -> list[str]:
         if self.edges:
             limits = [f"{edge:.3g}" for edge in self.edges]
-            inner = (f"{name} from {low} to {high}" for low, high in zip(limits, limits[1:], strict=False))
+            inner = (f"{name} from {low} to {high}" for low, high in pairwise(limits))
             return [f"{name} below {limits[0]}", *inner, f"{name} above {limits[-1]}", "anything else"]
         words = {"value": name, "size": f"numbers in {name}", "distinct": f"different entries in {name}"}[self.measure]
         values = (next(iter(each.values())) if not self.path and len(each) == 1 else each for each in self.values)
@@ -92,7 +89,8 @@ class FromRecords(Check):
         tiers: list[list[Theory]] = [[], [], [], []]
         for each in self.records:
             if each.id and each.is_slip == is_slip:
-                wider = next((one for one in (*self.library, *self.records) if one.id == each.implies), None)
+                known: list[Mistake | Record] = [*self.library, *self.records]
+                wider = next((one for one in known if one.id == each.implies), None)
                 implied = Mistake(wider.id, wider.what, wider.hint) if wider and each.implies else None
                 tiers[each.tier].append(
                     Theory((Mistake(each.id, each.what, each.hint, (), None, None, implied, is_slip),), each)
