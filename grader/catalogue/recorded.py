@@ -3,6 +3,7 @@
 import hashlib
 import importlib
 from functools import lru_cache
+from itertools import starmap
 from typing import Any
 
 import msgspec
@@ -11,14 +12,15 @@ from msgspec.structs import replace
 
 from grader.authoring.lab import Follower, Lab
 from grader.drivers.code import Case
-from grader.drivers.function import Function
+from grader.drivers.compare import Path, at
+from grader.drivers.function import RESULT, Function
 from grader.errors import GraderError
 from grader.mistakes.choices import CHOICES
 from grader.mistakes.outputs import FUNCTION_SIGNS
-from grader.mistakes.symptoms import NOT_RANDOM, RECORDED_SIGNS, SYMPTOMS, ignores
+from grader.mistakes.symptoms import RANDOM_SYMPTOMS, RECORDED_SIGNS, SYMPTOMS, ignores, wrong_only_in
 from grader.shapes.check import Check
 from grader.shapes.exercise import Exercise, Question
-from grader.shapes.function import CALL, FunctionCalls
+from grader.shapes.function import CALL, FunctionCalls, as_plain, inputs_of
 from grader.shapes.recorded import Record, RecordedChances, RecordedResults
 
 LAB_DATA, LAB_FILE = "lab.json", "lab.py"
@@ -116,7 +118,20 @@ def _check(recorded: RecordedCheck) -> Check:
     parts, rule = {recorded.title: recorded.points}, recorded.solution
     if rule.draws:
         shape.name += ", many times"
-        return RecordedChances(parts, shape, CALL, rule, library=[CHOICES[0], NOT_RANDOM], records=recorded.others)
+        return RecordedChances(
+            parts, shape, CALL, rule, library=[CHOICES[0], *RANDOM_SYMPTOMS], records=recorded.others
+        )
     ignored = map(ignores, dict.fromkeys(case["twin"][0] for case in recorded.cases if "twin" in case))
-    library = [*FUNCTION_SIGNS, *RECORDED_SIGNS, *ignored, *SYMPTOMS]
+    library = [*FUNCTION_SIGNS, *RECORDED_SIGNS, *ignored, *SYMPTOMS, *starmap(wrong_only_in, _parts(recorded))]
     return RecordedResults(parts, shape, CALL, rule, library=library, records=recorded.others)
+
+
+def _parts(recorded: RecordedCheck) -> list[tuple[Path, str]]:
+    """The things that the solution gives or changes, each with its name, if there are several."""
+    outputs, inputs = recorded.cases[-1]["expected"], inputs_of(recorded.cases[-1])
+    results = (case["expected"].get(RESULT) for case in recorded.cases)
+    is_a_pair = all(type(each) is list and [*map(type, each)] == [list, list] for each in results)
+    parts: list[tuple[Path, str]] = [((RESULT, n), f"`result[{n}]`") for n in range(2 * is_a_pair)]
+    parts += [((name,), f"`{name}`") for name in outputs if name.startswith("self.") or name in inputs]
+    changing = [(part, name) for part, name in parts if at(outputs, part) != as_plain(inputs.get(part[0]))]
+    return changing if changing[1:] else []

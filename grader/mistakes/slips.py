@@ -9,29 +9,26 @@ from collections.abc import Iterator
 from grader.mistakes.edits import Changes, Source, filled, parsed, replaced
 from grader.mistakes.mistake import Mistake
 
+# Other code may give the same numbers as a slip, so each is told as a likeness. Of two that fit, the first is named.
 WORDING = {
-    "term-left-out": ("A term that should be added or subtracted is missing.", "Check your sum term by term."),
-    "factor-left-out": ("A factor or a divisor is missing.", "Check each product and quotient against the formula."),
-    "wrong-sign": ("One term has the wrong sign.", "Check each + and −, and the order in each difference."),
-    "wrong-operator": ("Two values are joined by the wrong operation.", "Check each +, × and / against the formula."),
-    "wrong-comparison": ("A condition is the wrong way round, or wrong at its boundary.", "Try it on this example."),
-    "wrong-reduction": (
-        "You reduce with the wrong one of sum, mean, maximum and minimum.",
-        "Check which is asked for.",
-    ),
-    "wrong-axis": ("An operation runs along the wrong axis, or two indices are swapped.", "Write down each shape."),
-    "off-by-one": ("An index, a count or a constant is off by one.", "Follow the first and the last step by hand."),
-    "wrong-constant": ("A number in your code is not the one that the exercise asks for.", "Check each constant."),
-    "wrong-index": ("You read or write at the wrong index.", "Follow which entry each step should use."),
-    "wrong-variable": ("One variable stands where another is due.", "Check what each name in your formula holds."),
-    "wrong-order": ("The right values come in the wrong order.", "If you build a list backwards, turn it round."),
-    "case-not-handled": ("Two cases that differ are treated alike.", "What is special about this example?"),
-    "step-left-out": ("One step of the computation is missing.", "Go through the exercise's steps, and tick each off."),
-    "steps-out-of-order": ("Two steps come in the wrong order.", "A value is used before, or after, it is changed."),
-    "wrong-indentation": (
-        "A line is inside a loop or branch where it should be outside, or the reverse.",
-        "Check the indentation.",
-    ),
+    "wrong-order": ("the right values came in the wrong order", "If you build a list backwards, turn it round."),
+    "chances-not-used": ("every option were as likely as any other", "Pass the chances to the function that draws."),
+    "case-not-handled": ("two cases that differ were treated alike", "What is special about this example?"),
+    "term-left-out": ("a term that should be added or subtracted were missing", "Check your sum term by term."),
+    "factor-left-out": ("a factor or a divisor were missing", "Check each product and quotient against the formula."),
+    "step-left-out": ("one step of the computation were missing", "Go through the steps, and tick each off."),
+    "wrong-sign": ("one term had the wrong sign", "Check each + and −, and the order in each difference."),
+    "wrong-comparison": ("a condition were the wrong way round, or wrong at its boundary", "Try it on this example."),
+    "wrong-reduction": ("it took the wrong one of sum, mean, maximum and minimum", "Check which is asked for."),
+    "wrong-rounding": ("it rounded the wrong way", "Check whether to round down, up or to the nearest."),
+    "wrong-axis": ("an operation ran along the wrong axis, or two indices were swapped", "Write down each shape."),
+    "off-by-one": ("an index, a count or a constant were off by one", "Follow the first and the last step by hand."),
+    "wrong-operator": ("two values were joined by the wrong operation", "Check each +, × and / against the formula."),
+    "wrong-constant": ("one of its numbers were not the one that is asked for", "Check each constant."),
+    "wrong-index": ("it read or wrote at the wrong index", "Follow which entry each step should use."),
+    "wrong-indentation": ("a line were inside a loop or branch and not outside, or the reverse", "Check its margin."),
+    "steps-out-of-order": ("two steps came in the wrong order", "A value is used before, or after, it is changed."),
+    "wrong-variable": ("one variable stood where another is due", "Check what each name in your formula holds."),
 }
 OPERATORS: dict[type, list[tuple[str, type]]] = {
     ast.Add: [("wrong-sign", ast.Sub), ("wrong-operator", ast.Mult)],
@@ -53,6 +50,7 @@ COMPARISONS: dict[type, list[type]] = {
     ast.NotIn: [ast.In],
 }
 LOOKALIKES = [["max", "min", "mean", "sum", "argmax"], ["maximum", "minimum"], ["floor", "ceil", "round"]]
+KEYWORDS: dict[str | None, str] = {"axis": "wrong-axis", "dim": "wrong-axis", "p": "chances-not-used"}  # left out
 PACKAGES = {"np", "numpy", "torch", "math", "F"}
 Slip = tuple[str, ast.AST]  # its id, and what takes the node's place
 
@@ -123,12 +121,13 @@ def _in_call(node: ast.AST) -> Iterator[Slip]:
     function, field = node.func, "id" if isinstance(node.func, ast.Name) else "attr"
     name = getattr(function, field)
     for other in next((group for group in LOOKALIKES if name in group), []):
-        yield "wrong-reduction", replaced(node, func=replaced(function, **{field: other}))
+        id = "wrong-rounding" if name in LOOKALIKES[-1] else "wrong-reduction"
+        yield id, replaced(node, func=replaced(function, **{field: other}))
     is_method = isinstance(function, ast.Attribute) and ast.unparse(function.value) not in PACKAGES
     for operand in [function.value] if isinstance(function, ast.Attribute) and is_method else node.args[:2]:
         yield "wrong-order" if name in ("reversed", "flip") else "step-left-out", operand
-    if kept := [each for each in node.keywords if each.arg in ("axis", "dim")]:
-        yield "wrong-axis", replaced(node, keywords=[each for each in node.keywords if each not in kept])
+    for keyword in (each for each in node.keywords if each.arg in KEYWORDS):
+        yield KEYWORDS[keyword.arg], replaced(node, keywords=[each for each in node.keywords if each is not keyword])
     if name == "range" and len(node.args) == 1:
         for other in ("range(1, X)", "range(X - 1)", "range(X + 1)"):
             yield "off-by-one", filled(parsed(other), {"X": node.args[0]})
@@ -179,7 +178,8 @@ def _slip(id: str) -> Mistake:
     def edit(source: Source) -> Iterator[Changes]:
         return (changes for each, changes in slips(source) if each == id)
 
-    return Mistake(id, *WORDING[id], (edit,), is_slip=True)
+    likeness, hint = WORDING[id]
+    return Mistake(id, f"Your code behaves as if {likeness}.", hint, (edit,), is_slip=True)
 
 
 SLIPS = [_slip(id) for id in WORDING]

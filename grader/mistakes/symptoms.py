@@ -1,5 +1,7 @@
 """Signs that need only a function's recorded results, as a made lab has them."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from grader.drivers.compare import Difference, Path, at, close, differences
@@ -7,7 +9,10 @@ from grader.drivers.function import GRADIENT, RESULT
 from grader.drivers.plain import numbers_in
 from grader.mistakes.mistake import Mistake, mistake
 from grader.mistakes.roles import role_of
+from grader.mistakes.slips import SLIPS
 from grader.mistakes.updates import DISCOUNT_IN_TERMINAL, NO_WRITE_BACK, WRONG_STATE
+
+WRONG_ORDER, CLEAR_GAP = SLIPS[0], 0.12
 
 
 def _flags_of(behaviour: Any) -> list[str]:
@@ -87,6 +92,49 @@ def _is_wrong_at_an_edge(behaviour: Any) -> bool:
     return len(found) > 2 and bool(set.intersection(*found))
 
 
+def _is_shuffled(behaviour: Any) -> bool:
+    def is_so(call: Any) -> bool:
+        due, got = numbers_in(behaviour.check.expected(behaviour.rule, call)), numbers_in(call.outputs)
+        return close(sorted(due), sorted(got), call.tolerance)
+
+    return len(behaviour.wrong) > 2 and all(map(is_so, behaviour.wrong))
+
+
+def _is_cut_to_whole(behaviour: Any) -> bool:
+    return len(behaviour.wrong) > 2 and all(got == int(due) for _, (_, due, got) in _faults(behaviour))
+
+
+def _only_where(behaviour: Any, holds: Callable[[Any], object]) -> bool:
+    """It holds of every case that goes wrong, and most of the cases are of another sort."""
+    others = [call for call in behaviour.calls if not holds(call.case)]
+    return len(behaviour.wrong) > 1 and all(holds(call.case) for call in behaviour.wrong) and len(others) > 5
+
+
+def _is_all_below_zero(case: Any) -> bool:
+    return bool(case.get("texture") == "negative")
+
+
+def _leaning(behaviour: Any) -> float:
+    """How much more often than is due the likeliest outcome comes, at the least; or how much less, as a negative."""
+    check, gaps = behaviour.check, []
+    for situation, counts in check.tally(behaviour.rule, behaviour.calls).items():
+        if (due := max(situation.chances)) > 1.2 * sorted(situation.chances)[-2]:
+            gaps.append(counts[situation.chances.index(due)] / counts.total() - due)
+    clear = [gap for gap in gaps if abs(gap) > CLEAR_GAP]
+    return min(clear, key=abs) if clear[1:] and min(clear) * max(clear) > 0 else 0
+
+
+def wrong_only_in(part: Path, name: str) -> Mistake:
+    """Of a function that gives or changes several things."""
+    return mistake(
+        "one-part-wrong",
+        f"Only {name} is wrong. All the rest is right, on every case.",
+        "Go through what the exercise says of that part alone.",
+        sign=lambda behaviour: all(each.path[: len(part)] == part for _, each in _faults(behaviour)),
+        is_slip=True,
+    )
+
+
 def ignores(name: str) -> Mistake:
     """A twin of a case differs from it in one input alone, and so does its right result."""
 
@@ -137,11 +185,49 @@ SYMPTOMS = [
         sign=_is_wrong_at_an_edge,
         is_slip=True,
     ),
+    replace(WRONG_ORDER, edits=(), sign=_is_shuffled),
+    mistake(
+        "whole-numbers-only",
+        "Your numbers are the right ones with their fractions cut off.",
+        "An array of integers drops the fraction of whatever is stored in it. Make it an array of floats.",
+        sign=_is_cut_to_whole,
+        is_slip=True,
+    ),
+    mistake(
+        "wrong-in-close-calls",
+        "Your result is right except where a small change of the inputs would change it.",
+        "So the quantity that you compare or round is a little off. Check its formula, constant by constant.",
+        sign=lambda behaviour: _only_where(behaviour, lambda case: case.get("is_near_a_boundary")),
+        is_slip=True,
+    ),
+    mistake(
+        "wrong-below-zero",
+        "Your result is right except where the numbers are negative.",
+        "A running maximum that starts at 0 never goes below it. Start from the first value, or from −inf.",
+        sign=lambda behaviour: _only_where(behaviour, _is_all_below_zero),
+        is_slip=True,
+    ),
 ]
-NOT_RANDOM = mistake(
-    "not-random",
-    "On the same inputs you give the same result every time, where it should vary.",
-    "Draw anew in every call, from the generator that you are given. One that is seeded in the call repeats itself.",
-    sign=lambda behaviour: all(len(call.outputs["outcomes"]) == 1 for call in behaviour.calls),
-    is_slip=True,
-)
+RANDOM_SYMPTOMS = [
+    mistake(
+        "not-random",
+        "On the same inputs you give the same result every time, where it should vary.",
+        "Draw anew in every call, from the generator that you are given. One seeded in the call repeats itself.",
+        sign=lambda behaviour: all(len(call.outputs["outcomes"]) == 1 for call in behaviour.calls),
+        is_slip=True,
+    ),
+    mistake(
+        "favourite-too-often",
+        "The outcome that should be likeliest comes even more often than it should.",
+        "Print the chances that you draw with, and compare them with the example's.",
+        sign=lambda behaviour: _leaning(behaviour) > 0,
+        is_slip=True,
+    ),
+    mistake(
+        "favourite-too-seldom",
+        "The outcome that should be likeliest comes less often than it should.",
+        "Print the chances that you draw with, and compare them with the example's.",
+        sign=lambda behaviour: _leaning(behaviour) < 0,
+        is_slip=True,
+    ),
+]
