@@ -137,7 +137,8 @@ class Trace:
             for name in site.reads & made.keys()
             if made[name].call == self._window and not self._sites[made[name].site].sets_up
         )
-        arrays = (each for each in written if each.numbers and each.numbers[1:] and not self._sites[each.site].is_read)
+        computed = (e for e in written if not self._sites[e.site].is_read or self._sites[e.site].kind == "result")
+        arrays = (each for each in computed if each.numbers and each.numbers[1:])
         return all(self._is_whole(each.numbers or []) for each in arrays if " " not in self._sites[each.site].writes)
 
     def _is_whole(self, numbers: list[float]) -> bool:
