@@ -80,7 +80,7 @@ def _ignore(*args: object, **kwargs: object) -> None:
 class Inert:
     """Accepts anything and does nothing: plots, progress bars and the IPython shell."""
 
-    __all__ = ()
+    __all__: tuple[str, ...] = ()
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
@@ -132,6 +132,15 @@ class _Tqdm(Inert):
 
     def __call__(self, iterable: object = None, *args: object, **kwargs: object) -> Inert:
         return ProgressBar(iterable)
+
+
+class NotebookGrader(Inert):
+    """Stands in for this package. `check` does nothing, and `ready` is false, so that no experiment runs."""
+
+    __all__ = ("check", "ready")
+
+    def __bool__(self) -> bool:
+        return False
 
 
 class DebuggerCalled(BaseException):

@@ -17,7 +17,15 @@ import msgspec
 from grader.drivers.code import InterfaceError, Undefined
 from grader.sandbox import messages
 from grader.sandbox.messages import MAIN, SYNTAX_ERROR, Failure, Load, Place, Step
-from grader.sandbox.stand_ins import GIVEN_NAMES, INERT_PACKAGES, Absent, DebuggerCalled, Inert, InheritedFromAbsent
+from grader.sandbox.stand_ins import (
+    GIVEN_NAMES,
+    INERT_PACKAGES,
+    Absent,
+    DebuggerCalled,
+    Inert,
+    InheritedFromAbsent,
+    NotebookGrader,
+)
 
 MAX_MESSAGE_CHARACTERS, MAX_VARIABLES = 300, 60
 _UNBOUND = Absent(NameError())
@@ -123,6 +131,8 @@ class StudentCode:
         top = name.partition(".")[0]
         if top in INERT_PACKAGES:
             return Inert()
+        if name == "grader":
+            return NotebookGrader()
         if not any(module.partition(".")[0] == top for module in self._steps):
             return builtins.__import__(name, globals, locals, fromlist or ())
         for member in fromlist or ():
