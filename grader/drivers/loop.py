@@ -45,7 +45,8 @@ class Loop(Struct, frozen=True):
                 except InterfaceError:
                     raise
                 except Exception as error:
-                    failures.append(((sum(map(len, world.log)), "unpack" not in str(error)), error))
+                    if not (old_gym and "expected 5, got 4" in str(error)):  # that `step` is written for Gymnasium
+                        failures.append(((sum(map(len, world.log)), "unpack" not in str(error)), error))
                     if len(world.log) < asked:
                         break
                 else:

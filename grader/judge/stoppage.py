@@ -19,7 +19,7 @@ STATUS_OF: dict[str, Status] = {
     messages.INTERFACE: "failed",
     "NotImplementedError": "missing",
 }
-SHOW_VARIABLES = {"missing-key", "shapes-do-not-fit"}
+SHOW_VARIABLES = {"missing-key", "shapes-do-not-fit", "old-gym-interface"}
 
 
 def status_of(failure: Failure) -> Status:
@@ -46,10 +46,9 @@ def describe_crash(
     result.message = f"{failure.kind}: {failure.message}".removesuffix(": ") if is_exception else failure.message
     line = line_at(program, failure.place, "raised the error" if is_exception else "was running")
     caller = line_at(program, failure.caller, "called the line that raised the error")
-    source, code = line.source if line else "", "\n".join(each.text for each in program.statements())
-    keeps_reset_whole = bool(re.search(r"^\s*\w+ *= *\w+\.reset\([^()]*\) *(#.*)?$", code, re.MULTILINE))
+    source = line.source if line else ""
     size = _size_written_in(shape, observed, source)
-    result.mistakes = name_crash(Crash(failure, source, caller.source if caller else "", keeps_reset_whole, size))
+    result.mistakes = name_crash(Crash(failure, source, caller.source if caller else "", size))
     if exercise.crash_sign and (written := all_defs(program.statements(), exercise.target.rpartition(".")[2])):
         lines = program.source_lines(written[-1][0].label)[written[-1][1].lineno : written[-1][1].end_lineno]
         result.mistakes[:0] = exercise.crash_sign(failure, source, "\n".join(each.partition("#")[0] for each in lines))
@@ -61,7 +60,7 @@ def describe_crash(
     shown = [
         f"`{name}` {what}"
         for name, what in failure.variables.items()
-        if what and re.search(rf"(?<![\w.]){re.escape(name)}\b", source)
+        if what and name != "_" and re.search(rf"(?<![\w.]){re.escape(name)}\b", source)
     ]
     working = "\n".join(shown) if SHOW_VARIABLES & {each.id for each in result.mistakes} else ""
     example = (

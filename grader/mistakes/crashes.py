@@ -22,7 +22,6 @@ class Crash(NamedTuple):
     failure: Failure
     line: str  # where it was raised
     caller: str  # the line of the graded function that was running
-    keeps_reset_whole: bool  # whether the code takes all that `reset` returns for the state
     size_written_in: str  # such as "4 actions", if the code has that number and works only at that size
 
     def says(self, kinds: str, pattern: str = "") -> bool:
@@ -48,6 +47,14 @@ class Kind(NamedTuple):
 def _asked_of(crash: Crash) -> str:
     found = re.search(rf"([\w.]+(?:\[[^][]*\])*)\.{re.escape(crash.failure.name)}\b", crash.line)
     return found[1] if found else "the object"
+
+
+def _holds_state_and_info(crash: Crash) -> bool:
+    return any(re.fullmatch(r"is \(\d+, \{\}\)", each) for each in crash.failure.variables.values())
+
+
+def _unpacks_a_move(crash: Crash) -> bool:
+    return crash.says("ValueError TypeError", "unpack") and bool(re.search(r"\.(step|reset)\(", crash.line))
 
 
 KINDS = [
@@ -179,25 +186,26 @@ KINDS = [
         "Make a list, `items = list(...)`, and draw an index into it: `items[generator.choice(len(items))]`.",
         Lesson("`choice` takes a flat list of numbers, or a length.", "choice(model.keys())", "choice(list(model))"),
         lambda c: c.says(
-            "ValueError TypeError", r"a must be (1-dim|a sequence or an int)|'dict_\w+' object (is not subs|cannot be)"
+            "ValueError TypeError",
+            r"a must be (1-dim|a sequence or an int)|'dict_\w+' object (is not subs|cannot be)|Population must be",
         ),
     ),
     Kind(
         "old-gym-interface",
-        "Your code expects other results from the environment than it gives.",
+        "{old_gym}.",
         "In Gymnasium, `reset` returns `(state, info)`, and `step` `(state, reward, terminated, truncated, info)`.",
         Lesson("Gymnasium's `reset` returns a pair.", "state = env.reset()", "state, info = env.reset()"),
         lambda c: (
-            (c.says("ValueError TypeError", "unpack") and re.search(r"\.(step|reset)\(", c.line))
+            _unpacks_a_move(c)
             or (
                 c.says("IndexError TypeError", r"only integers|unhashable type: 'dict'|not tuple")
-                and c.keeps_reset_whole
+                and _holds_state_and_info(c)
             )
         ),
     ),
     Kind(
         "missing-key",
-        "A dict has no key {message}.",
+        "A dict has no key {key}.",
         "An entry must be made before it is read. In a dict of dicts, make the inner one on the first visit.",
         Lesson(
             "The inner dict is not there yet.", "model[state][action] = x", "model.setdefault(state, {})[action] = x"
@@ -375,5 +383,9 @@ def name_crash(crash: Crash) -> list[Finding]:
         "asked_of": _asked_of(crash),
         "usual_import": USUAL_IMPORTS.get(failure.name),
         "size": crash.size_written_in,
+        "key": re.sub(r"np\.\w+\(([^()]*)\)", r"\1", failure.message),
+        "old_gym": "Your code expects other results from the environment than it gives"
+        if _unpacks_a_move(crash)
+        else "You take all that `reset` returns for the state, as the old Gym allowed, and then use it as an index",
     }
     return [Finding(kind.id, kind.what.format(**details), kind.hint.format(**details))]

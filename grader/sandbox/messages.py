@@ -74,7 +74,7 @@ class Failure(msgspec.Struct, frozen=True):
     near_name: str = ""
     caller: Place | None = None  # the outermost line of the student's that was running
     is_deliberate: bool = False  # an `assert` or a `raise` of the student's own
-    variables: dict[str, str] = {}  # at that line: what each dict holds, and each array's shape
+    variables: dict[str, str] = {}  # at that line: what each dict or tuple holds, and each array's shape
     printed: str = ""
 
 

@@ -175,9 +175,10 @@ def _is_raised_here(error: BaseException) -> bool:
 
 def _variables(frame: FrameType) -> dict[str, str]:
     def described(value: object) -> str:
-        if type(value) is dict:
+        if type(value) in (dict, tuple):
             return f"is {_text(reprlib.repr(value))}"
-        return f"has the shape {tuple(value.shape)}" if hasattr(type(value), "shape") else ""  # type: ignore[attr-defined]
+        shape = tuple(value.shape) if hasattr(type(value), "shape") else ()  # type: ignore[attr-defined]
+        return f"has the shape {shape}" if shape else ""
 
     attributes = getattr(frame.f_locals.get("self"), "__dict__", {})
     variables = {**frame.f_locals, **{f"self.{name}": value for name, value in attributes.items()}}
