@@ -84,12 +84,14 @@ class LineSearch(NamedTuple):
         observed = self.runs.run(shape, [case], self.aside, watched=self.watched.modules)
         events = [each for each in observed.reply.events if 0 <= each.site < len(sites)]
         again = next((each for each in observed.calls[self.check.kind] if each.move == call.move), None)
-        if again is None or not events or observed.reply.is_cut_short or self.check.fits(self.rule, again):
+        if again is None or not events or observed.reply.is_cut_short:
             return Blame()
         window = shape.window(call) if shape.window(call) >= 0 else events[-1].call
         blame = Blame(printed=observed.reply.printed.get(window, ""))
         if not self.check.has_line:
             return blame
+        if self.check.fits(self.rule, again):
+            return Blame()
         faults = self.check.faults(self.rule, again)
         is_returned = bool(faults[0].path) and str(faults[0].path[0]).startswith((RESULT, GRADIENT))
         trace = Trace(sites, events, window, self.check.working(self.rule, again), again.inputs, is_returned)

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Callable
 
-MAX_CHARACTERS, MAX_CALLS = 600, 200
+MAX_CHARACTERS, MAX_LINES, MAX_CALLS = 600, 12, 200
 
 
 class Printed(io.TextIOBase):
@@ -25,5 +25,7 @@ class Printed(io.TextIOBase):
         return len(text)
 
     def by(self, call: object) -> str:
-        text = next((text for each, text in reversed(self._texts) if each is call), "")
-        return (text[:MAX_CHARACTERS] + "…" * (len(text) > MAX_CHARACTERS)).rstrip().encode(errors="replace").decode()
+        text = next((text for each, text in reversed(self._texts) if each is call), "").rstrip()
+        start = "\n".join(text[:MAX_CHARACTERS].splitlines()[:MAX_LINES])
+        is_cut = len(text) > MAX_CHARACTERS or len(text.splitlines()) > MAX_LINES
+        return (start + "\n… (the rest is left out)" * is_cut).encode(errors="replace").decode()

@@ -107,7 +107,8 @@ class Runner:
     def _interrupted(self, number: int, frame: FrameType | None) -> NoReturn:
         """The grader is about to end us for passing a limit: say where the code had got to."""
         place = self._student.place(traceback.walk_stack(frame))
-        self._reply(Reply(fatal=Failure(TOO_SLOW, "", place, self._code.describe_last_call())))
+        call, printed = self._code.describe_last_call(), self._printed.by(self._code.last_call)
+        self._reply(Reply(fatal=Failure(TOO_SLOW, "", place, call, printed=printed)))
         os._exit(0)
 
     def _reply(self, reply: Reply) -> None:

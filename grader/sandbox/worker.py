@@ -80,7 +80,7 @@ class Worker:
         status = self.end()
         failure = watchdog.verdict or self._cause_of_death(status, last_words)
         if last_words:
-            failure = msgspec.structs.replace(failure, place=last_words.place, call=last_words.call)
+            failure = msgspec.structs.replace(last_words, kind=failure.kind, message=failure.message)
         raise Stopped(failure)
 
     def _cause_of_death(self, status: int, last_words: Failure | None) -> Failure:
