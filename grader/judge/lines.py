@@ -68,7 +68,7 @@ class LineSearch(NamedTuple):
             evidence.line = line_at(self.program, sure.site.place, sure.role + blame.values)
         else:
             lines = (line_at(self.program, place, "fed the wrong value") for place in blame.fed_by[-MOST_LINES_SHOWN:])
-            evidence.fed_by = [*filter(None, lines)]
+            evidence.fed_by = sorted(filter(None, lines), key=lambda line: (line.where, line.line))
 
     def _confirmed(self, first: Blame, others: Sequence[Call]) -> Blame | None:
         """One call can be mended by coincidence, so two must agree, and none may point elsewhere."""

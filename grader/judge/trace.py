@@ -132,13 +132,28 @@ class Trace:
         if site.passes_on in made:
             source = self._sites[made[site.passes_on].site]
             return bool(self.due_by_role(source)) or source.sets_up
-        written = (
+        written = [
             made[name]
             for name in site.reads & made.keys()
             if made[name].call == self._window and not self._sites[made[name].site].sets_up
-        )
+        ]
+        if not all(self._is_filled_rightly(each) for each in written if self._sites[each.site].kind == "store"):
+            return False
         arrays = (each for each in written if each.numbers and each.numbers[1:] and not self._sites[each.site].is_read)
         return all(self._is_whole(each.numbers or []) for each in arrays if " " not in self._sites[each.site].writes)
+
+    def _is_filled_rightly(self, store: Event) -> bool:
+        """An array that the call makes and then stores into, such as a row of weights, may be wrong as a whole though
+        each number stored is one of right working. It is known to be right if it began so, or was filled in so."""
+        before = [*takewhile(lambda each: each is not store, self._inside), store]
+        own = [each for each in before if self._sites[each.site].writes == self._sites[store.site].writes]
+        starts = [index for index, each in enumerate(own) if self._sites[each.site].kind == "value"]
+        if not starts:
+            return True
+        start, *stored = (each.numbers or [] for each in own[starts[-1] :])
+        right = [*self._wholes, *(numbers_in(each.numbers) for each in self._working.values)]
+        is_filled = len(numbers_in(stored)) >= len(start) and any(close(numbers_in(stored), r, 1e-6) for r in right)
+        return is_filled or (any(start) and self._is_whole(start))
 
     def _is_whole(self, numbers: list[float]) -> bool:
         """Whether they are one or two whole values of right working, or a run of the inputs."""
@@ -209,6 +224,8 @@ class Trace:
 
     def suspects(self) -> list[Place]:
         """The lines that the wrong value came from."""
+        stores = (each for each in self._events if each.call == self._window and self._sites[each.site].kind == "store")
+        doubted = self.departing | {each.site for each in stores if not self._is_filled_rightly(each)}
         shown = (each.site for each in self._events if each.call == self._window or each.site in self.departing)
-        sites = [self._sites[each] for each in shown if each in self.departing or not self.departing]
+        sites = [self._sites[each] for each in shown if each in doubted or not self.departing]
         return list(dict.fromkeys(site.place for site in sites if not site.sets_up))
