@@ -179,7 +179,8 @@ def planner_exercises(
             "has_line": False,
             "learn": checks.rule,
         }
-        return [*found, ThenPlans({"It then plans": 1}, planned, PLANNED + kind, plans, **options, **checks.table)]
+        then_plans = {"It then plans, by one call of `planning_step`": 1}
+        return [*found, ThenPlans(then_plans, planned, PLANNED + kind, plans, **options, **checks.table)]
 
     unchanged: dict[str, Any] = {"library": [planning.PLANNING_CHANGES_MORE], "has_line": False}
     library = [

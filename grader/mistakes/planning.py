@@ -1,6 +1,7 @@
 """The mistakes that can be made in learning a model and in planning with it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from grader.mistakes.mistake import mistake
@@ -174,13 +175,26 @@ LONG_PLANNING = [
         sign=lambda behaviour: any(behaviour.check.observed(call)["pairs never replayed"] for call in behaviour.wrong),
     ),
 ]
+TOO_EARLY = mistake(
+    "plans-too-early",
+    "You plan before the model has learnt of this step.",
+    "Update the value, then the model, then plan.",
+    ("model", "old_model", "planning_steps", "planning_steps * bool(old_model)"),
+)
+TOO_OFTEN = mistake(
+    REPLAYS.id,
+    "You plan twice after one real step.",
+    "Call `self.planning_step()` once. It has its own loop over `self.planning_steps`.",
+    ("planning_steps", "2 * planning_steps"),
+)
 THEN_PLANNING = [
     mistake("no-planning", "The agent never plans here.", "Call `self.planning_step()`.", ("planning_steps", "0")),
-    mistake(
-        "plans-too-early",
-        "You plan before the model has learnt of this step.",
-        "Update the value, then the model, then plan.",
-        ("model", "old_model", "planning_steps", "planning_steps * bool(old_model)"),
+    TOO_EARLY,
+    TOO_EARLY.shown_by(
+        lambda behaviour: replace(behaviour.check, learns_last=True).explains(behaviour.rule, [], behaviour.calls),
+        "You plan before the update from the real step.",
     ),
+    TOO_OFTEN,
+    TOO_OFTEN.made_by(("planning_steps", "planning_steps**2"), what="You plan `planning_steps` times over."),
     *MEMORY_SIGNS,
 ]

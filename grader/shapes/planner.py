@@ -260,15 +260,20 @@ class ThenPlans(Updates):
     """A step plans from the directly updated table, and from a model that knows of the step."""
 
     learn: Any = None
+    learns_last: bool = False  # to try the mistake of planning first
 
     def predict(self, rule: Any, call: Call) -> Plain:
         inputs = {**call.inputs, self.writes: copied(call.inputs[self.writes]), "old_model": call.inputs["model"]}
-        self.learn(inputs)
+        real_step = inputs.copy()
+        if not self.learns_last:
+            self.learn(real_step)
         if call.inputs["planning_steps"]:
             inputs["model"] = changed_first(call.outputs["model"], inputs[self.writes], self.observed(call))
         if "tau" in inputs:  # it may be aged before planning or after it
             inputs["tau"] = any_of([call.outputs["tau"], call.inputs["tau"]])
         rule(inputs)
+        if self.learns_last:
+            self.learn(real_step)
         return inputs[self.writes]
 
     def story(self, call: Call) -> str:
