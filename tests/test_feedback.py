@@ -3,11 +3,24 @@
 import re
 
 import pytest
-from helpers import STEP_WRITE, TD0, WRONG_STATE, edited, graded, ids, reference, result, statuses, step_begins_with
+from helpers import (
+    STEP_WRITE,
+    TD0,
+    WRONG_STATE,
+    edited,
+    graded,
+    ids,
+    reference,
+    result,
+    solved_notebook,
+    statuses,
+    step_begins_with,
+)
 
 from grader.mistakes.crashes import KINDS
 from grader.report.html import page
 from grader.report.terminal import plain_text
+from grader.sandbox.messages import Limits
 
 NSTEP, LOOP = reference("nstep"), reference("q-learning-loop")
 NEXT = "self.discount * self.values[state]"
@@ -148,6 +161,61 @@ def test_a_crash_is_named(kind):
     report = graded(CRASHES[kind])
     assert ids(report.exercises[0]) == {kind} and report.exercises[0].score == 0
     assert "grader/" not in plain_text(report)
+
+
+def test_an_object_that_a_guarded_experiment_makes_is_not_self():
+    source = edited(solved_notebook("td0"), "* self.values[state]", "* agent.values[state]")
+    assert ids(graded(source).exercises[0]) == {"global-instead-of-self"}
+
+
+def test_the_old_reset_is_shown_with_the_pair_that_it_returned():
+    (evidence,) = graded(CRASHES["old-gym-interface"]).exercises[0].evidence
+    assert "Q[state]" in evidence.line.source and re.search(r"state is \(\d, \{\}\)", evidence.example.working)
+    all_old = edited(CRASHES["old-gym-interface"], "terminated, truncated, _", "terminated, _")
+    assert ids(graded(edited(all_old, "Q[next_state]", "Q[gamma]")).exercises[0]) == {"not-an-index"}
+
+
+@pytest.mark.parametrize(
+    ("source", "printed"),
+    [
+        (edited(WRONG_STATE, "error = ", "print('target', target); error = "), "target -3.0"),
+        (step_begins_with("print('before')", "1 / 0"), "before"),
+        (step_begins_with("print('before')", "while True: pass"), "before"),
+        (edited(TD0, "return self.rand_generator", "print('choosing'); return 0 * self.rand_generator"), "choosing"),
+        (step_begins_with("print(*'ab' * 99, sep='\\n')", "1 / 0"), "a\nb\n" * 6 + "… (the rest is left out)"),
+    ],
+)
+def test_what_the_code_printed_on_the_failing_example_is_shown(source, printed):
+    assert graded(source, limits=Limits(cpu_seconds=0.2)).exercises[0].evidence[0].example.printed == printed
+
+
+def test_wrong_weights_are_not_blamed_on_the_line_that_sums_them():
+    slip = "weights[self.q[state].argmax()] = 1 - self.epsilon"
+    lines = "weights = np.full(self.num_actions, self.epsilon / self.num_actions)", slip, "expected = weights @ row"
+    summed = "\n        ".join(["row = self.q[state]", *lines]) + "  #"
+    step = graded(edited(reference("expected-sarsa"), "expected = ", summed)).exercises[0]
+    assert ids(step) == {"bad-probabilities"} and not step.evidence[0].line
+    assert slip in [line.source for line in step.evidence[0].fed_by]
+
+
+@pytest.mark.parametrize(
+    ("edit", "cause"),
+    [
+        (("self.planning_step()", "self.planning_step(); self.planning_step()"), "You plan twice"),
+        (("self.planning_step()", "[self.planning_step() for _ in range(self.planning_steps)]"), "times over"),
+        (
+            (
+                *("self.planning_step()", "pass", "target = reward + self"),
+                "self.update_model(self.past_state, self.past_action, state, reward); self.planning_step(); "
+                "target = reward + self",
+            ),
+            "before the update from the real step",
+        ),
+    ],
+)
+def test_planning_wrongly_after_a_step_has_a_cause(edit, cause):
+    (mistake,) = result(graded(edited(reference("dyna-q"), *edit)), "agent_step").mistakes
+    assert cause in mistake.what
 
 
 def test_a_crash_shows_the_students_line_and_input():
