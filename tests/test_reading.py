@@ -1,6 +1,7 @@
 """Files as people really save them."""
 
 import json
+import textwrap
 
 import nbformat
 import pytest
@@ -14,6 +15,8 @@ from grader.submission import read
 from grader.submission.outline import Outline
 
 CLEAN = notebook("# α, γ and 状態", TD0)
+MARIMO = f"import marimo\n\napp = marimo.App()\n\n@app.cell\ndef _():\n{textwrap.indent(TD0, '    ')}    return"
+R_KERNEL = '{"kernelspec": {"name": "ir", "language": "R"}}'
 VERSION_3 = nbformat.v3.writes_json(
     nbformat.convert(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(TD0)]), 3)
 )
@@ -36,6 +39,7 @@ VERSION_3 = nbformat.v3.writes_json(
         ("lines.ipynb", notebook({"cell_type": "code", "id": 7, "source": TD0.splitlines(True), "outputs": "?"}, {})),
         ("bare.ipynb", json.dumps({"cells": [{"source": TD0}]})),
         ("half an emoji.ipynb", CLEAN.replace('"metadata": {}', '"metadata": {"output": "\\ud83d"}')),
+        ("wrong kernel.ipynb", CLEAN.replace('"metadata": {}', f'"metadata": {R_KERNEL}')),
         ("nan.ipynb", CLEAN.replace('"metadata": {}', '"metadata": {"widget": NaN}')),
         ("plots.ipynb", notebook({"cell_type": "code", "source": TD0, "outputs": ["A" * 50_000_000]})),
     ],
@@ -62,6 +66,10 @@ def test_the_same_grade(tmp_path, name, content):
         ("a.ipynb", notebook(*[""] * 5001), "5,000 cells"),
         ("a.py", "#" * 1_000_001, "1,000,000 characters"),
         ("a.py", "x = 1\n" * 10_001, "10,000 top-level statements"),
+        ("a.py", MARIMO, "marimo export ipynb"),
+        ("a.py", "{\\rtf1\\ansi " + TD0, "rich text"),
+        ("a.ipynb", "version https://git-lfs.github.com/spec/v1\nsize 7", "git lfs pull"),
+        ("a.ipynb", notebook("TDAgent <- function() 1").replace("{}", R_KERNEL), "written in R"),
         ("a.pdf", b"%PDF-1.7\xff", "PDF"),
         ("a.py", "print('hello')", "nothing to grade"),
     ],

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from grader.errors import Unreadable
+from grader.submission.forms import refuse_other_form, refuse_other_language
 from grader.submission.own import OwnFiles, on_disk
 
 MAX_FILE_BYTES = 100_000_000
@@ -82,8 +83,10 @@ def read_cells(name: str, data: bytes) -> list[Cell]:
         raise Unreadable("The file is empty. Save your work and hand it in again.")
     if re.match(r"\s*<(!doctype|html|head|meta|!--|\?xml)", text, re.IGNORECASE):
         raise Unreadable("This is a saved web page, not a notebook. Download the .ipynb file itself (the raw file).")
+    refuse_other_form(text)
     if is_notebook(name) or re.match(r'\s*\{\s*"(cells|metadata|nbformat\w*)"', text):
         cells = _notebook_cells(text)
+        refuse_other_language(text, [cell.source for cell in cells])
     elif has_code_suffix(name):
         _refuse_conflict(text)
         cells = [Cell(re.split(r"[/\\]", name)[-1], _restore_cell_magics(_tidy(text)))]
