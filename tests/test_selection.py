@@ -220,6 +220,16 @@ def test_a_helper_beside_the_notebook(tmp_path, importing):
     assert grader.grade(write(tmp_path / "a.ipynb", notebook(importing, NEEDS_HELPER))).passed
 
 
+@pytest.mark.parametrize("run", ["-i tools.py", "tools", "'lib/my tools.py' --fast", "./tools.ipynb"])
+def test_a_file_that_is_run_stands_in_the_place_of_its_line(tmp_path, run):
+    tools = f"TWO = ONE + ONE\ndef same(r): return HALF * TWO * r\n{NEVER}"
+    for name in ("tools.py", "lib/my tools.py"):
+        write(tmp_path / name, tools)
+    write(tmp_path / "tools.ipynb", notebook("%run tools.ipynb", tools))
+    report = grader.grade(write(tmp_path / "a.ipynb", notebook(f"ONE = 1\n%run {run}\nHALF = 1 / TWO", NEEDS_HELPER)))
+    assert report.passed and "was run from beside this file" in report.notes[0]
+
+
 @pytest.mark.parametrize(
     "cell",
     [

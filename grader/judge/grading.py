@@ -11,6 +11,7 @@ from grader.judge.session import MAX_NOTES, Session, Settings
 from grader.report.results import ExerciseResult, Part, Report
 from grader.submission.outline import Outline
 from grader.submission.read import Submission, open_submission
+from grader.submission.runs import with_files_run
 
 
 def grade(path: str | os.PathLike[str], labs: Iterable[str | os.PathLike[str]] = ()) -> Report:
@@ -34,14 +35,15 @@ def grade_submission(submission: Submission, settings: Settings) -> Report:
 
 
 def _report(submission: Submission, settings: Settings) -> Report:
-    outline = Outline(submission.cells)
+    cells, files_run = with_files_run(submission.cells, submission.own)
+    submission, outline = submission._replace(cells=cells), Outline(cells)
     refs = settings.labs or held_labs(submission.cells, outline)
     if not refs:
         raise Unreadable(
             "There is nothing to grade: the file holds none of the labs that `grade labs` lists. "
             "If it is for your instructor's own lab, name its handout's folder with --lab."
         )
-    exercises, notes = [], []
+    exercises, notes = [], [f"{path} was run from beside this file." for path in files_run]
     for ref in refs:
         try:
             with Session(load(ref), submission, outline, settings) as session:
