@@ -9,6 +9,7 @@ from grader.errors import GraderError, Unreadable
 from grader.judge.detect import held_labs
 from grader.judge.session import MAX_NOTES, Session, Settings
 from grader.report.results import ExerciseResult, Part, Report
+from grader.sandbox.launch import drop_servers
 from grader.submission.outline import Outline
 from grader.submission.read import Submission, open_submission
 from grader.submission.runs import with_files_run
@@ -30,6 +31,9 @@ def grade_file(path: Path, settings: Settings) -> Report:
 def grade_submission(submission: Submission, settings: Settings) -> Report:
     try:
         return _report(submission, settings)
+    except KeyboardInterrupt:
+        drop_servers()
+        raise
     except GraderError as error:
         return Report(submission.name, "unreadable" if isinstance(error, Unreadable) else "not-graded", str(error))
 

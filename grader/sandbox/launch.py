@@ -60,6 +60,12 @@ def fork_server(preload: tuple[str, ...] = ()) -> "ForkServer":
     return servers[key]
 
 
+def drop_servers() -> None:
+    """After an interrupt, when an exchange with one may be half done. The next worker gets a new server."""
+    for server in vars(_servers).pop("running", {}).values():
+        server.hang_up()
+
+
 class ForkServer:
     def __init__(self, preload: tuple[str, ...]) -> None:
         self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
@@ -73,6 +79,10 @@ class ForkServer:
         if not self._greeting:
             raise GraderError("The worker process could not be started. Check that numpy imports in this Python.")
         return self._greeting
+
+    def hang_up(self) -> None:
+        """It ends its worker, clears up and goes."""
+        self._control.close()
 
     def fork(self) -> Process:
         scratch = self.greeting()[0]
