@@ -19,6 +19,11 @@ def resolve(names: Iterable[str | os.PathLike[str]]) -> list[LabRef]:
     return list(dict.fromkeys(_resolve(os.fspath(name)) for name in names))
 
 
+def labs_beside(folder: Path) -> list[LabRef]:
+    """The made labs that a notebook in this folder may be for."""
+    return []
+
+
 def _resolve(name: str) -> LabRef:
     known, path = [ref.name for ref in built_in()], Path(name)
     if (spelt := name.lower().replace("_", "-")) in known:

@@ -52,7 +52,7 @@ def name_in_file(target: Target, outline: Outline) -> str | None:
         return found
     others = {each.name for ref in built_in() for each in load(ref).targets}
     functions = (name for name, each in outline.bound.items() if isinstance(each.node, ast.FunctionDef))
-    marked = [name for name in functions if name not in others and _has_marks(target, outline.bound[name].text)]
+    marked = [name for name in functions if name not in others and has_marks(target, outline.bound[name].text)]
     return marked[0] if len(marked) == 1 else None
 
 
@@ -96,21 +96,21 @@ def other_interface(lab: Lab, outline: Outline) -> str | None:
 
 def _is_written(target: Target, cells: list[Cell]) -> bool:
     defining = (cell for name in (target.name, *target.other_names) for cell in cells_defining(cells, name))
-    return target.marks is not None and any(_has_marks(target, cell.source) for cell in defining)
+    return target.marks is not None and any(has_marks(target, cell.source) for cell in defining)
 
 
-def _has_marks(target: Target, text: str) -> bool:
+def has_marks(target: Target, text: str) -> bool:
     return all(re.search(rf"\b(?:{mark})\b", text) for mark in target.marks or ())
 
 
 def _by_own_name(target: Target, outline: Outline) -> str | None:
     bound = (name for name in (target.name, *target.other_names) if name in outline.bound)
-    return next((name for name in bound if _has_marks(target, outline.bound[name].text)), None)
+    return next((name for name in bound if has_marks(target, outline.bound[name].text)), None)
 
 
 def _by_near_name(target: Target, outline: Outline) -> str | None:
     found = by_near_name(outline, target.name, target.methods, _taken())
-    return found if found and _has_marks(target, outline.bound[found].text) else None
+    return found if found and has_marks(target, outline.bound[found].text) else None
 
 
 def _by_other_signs(target: Target, outline: Outline) -> str | None:
