@@ -1,35 +1,32 @@
-"""`check(TDAgent)`: grade what is in the kernel now.
+"""`check(TDAgent)` and `ready(TDAgent)`: grade what is in the kernel now.
 
-The cells that the kernel has run are the submission. They take the same way as a saved file, in a worker process, so
-the student's variables and random state are never touched and an endless loop cannot hang the kernel.
+The code takes the same way as a saved file, in a worker process, so the student's variables and random state are never
+touched and an endless loop cannot hang the kernel.
 """
 
-import ast
-import inspect
-import linecache
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-import msgspec
+from msgspec.structs import asdict, replace
 
-from grader.catalogue import LabRef, built_in, load, resolve
+from grader.catalogue import labs_beside, resolve
+from grader.commands.asked import Labs, Work
+from grader.commands.kernel import NAME, Kernel, running_shell
+from grader.commands.saved import named_file, with_saved_verdict
 from grader.errors import GraderError
-from grader.judge.detect import name_in_file
-from grader.judge.grading import grade_file, grade_submission
+from grader.judge.grading import grade_submission
 from grader.judge.session import Settings
 from grader.report.html import fragment
-from grader.report.results import Report
+from grader.report.results import ExerciseResult, Report, printable
 from grader.report.terminal import plain_text, print_report
-from grader.submission.find import cells_defining
-from grader.submission.names import analyse
 from grader.submission.outline import Outline
-from grader.submission.read import Cell, Submission, files_beside
+from grader.submission.read import open_submission
 
-NAME = "your notebook"
-MAX_PINNED_CHARACTERS = 2000
-RECENT_CELLS = 300
+LabName = str | os.PathLike[str] | None
+UNUSABLE_RETURNS = {"nothing-returned", "not-an-action", "wrong-shape", "state-returned"}
+OBSTACLES = {"missing": "is not finished yet", "error": "stops with an error", "timeout": "runs past the time limit"}
 
 
 class Shown(Report):
@@ -38,116 +35,95 @@ class Shown(Report):
     execution_count: int = 0
 
     def _ipython_display_(self) -> None:
-        if _shell().execution_count != self.execution_count:
+        if running_shell().execution_count != self.execution_count:
             _display(self)
 
 
-def check(*work: object, lab: str | os.PathLike[str] | None = None) -> Report:
-    """Grade a class or function as it is now, show the result and return it. With no argument, grade every lab."""
-    graded = [each if inspect.isclass(each) or inspect.isroutine(each) else type(each) for each in work]
-    shell = _shell()
+class Interrupted(KeyboardInterrupt):
+    """Stops Run All as any interrupt does, but IPython shows it in one line."""
+
+    def _render_traceback_(self) -> list[str]:
+        return [str(self)]
+
+
+def check(*work: object, lab: LabName = None) -> Report:
+    """Grade classes or functions as they are now, show the result and return it. With none, grade every lab.
+
+    In a notebook the saved file is graded too, and `warnings` says if its result is another."""
     try:
-        labs = resolve([lab] if lab else [])
-        report = _grade_kernel(shell, graded, labs) if shell else _grade_source_file(graded, labs)
+        report = _grade(work, lab, confirms=True)
+        if not (shell := running_shell()):
+            print_report(report)
+            return report
+        _display(report)
+        return Shown(**asdict(report), execution_count=shell.execution_count)
+    except KeyboardInterrupt:
+        raise Interrupted("The check was interrupted. Run it again when you like.") from None
+
+
+def ready(*work: object, lab: LabName = None) -> bool:
+    """Whether the code, as it is now, runs well enough to experiment with. Wrong answers do: their plots teach too."""
+    try:
+        report = _grade(work, lab, confirms=False)
+    except KeyboardInterrupt:
+        raise Interrupted("The experiment was interrupted before it began.") from None
+    obstacle = next(filter(None, map(_obstacle, report.exercises)), report.message)
+    if obstacle:
+        print(printable(f"The experiment cannot run yet. {obstacle}"))
+        return False
+    for warning in report.warnings:
+        print(printable(warning))
+    if not report.passed:
+        print("The check has not passed yet, so this is what your mistake looks like.")
+    return True
+
+
+def _obstacle(result: ExerciseResult) -> str | None:
+    is_unusable = any(mistake.id in UNUSABLE_RETURNS for mistake in result.mistakes)
+    if result.status == "failed" and (is_unusable or not result.parts):  # no parts: it broke the lab's interface
+        return f"`{result.name}` does not give what the experiment needs: see the check."
+    return f"`{result.name}` {OBSTACLES[result.status]}: see the check." if result.status in OBSTACLES else None
+
+
+def _grade(passed: Sequence[object], lab: LabName, confirms: bool) -> Report:
+    shell = running_shell()
+    variables = shell.user_ns if shell else vars(sys.modules["__main__"])
+    work = [Work.of(each, variables) for each in passed]
+    try:
+        if shell and all(variables.get(each.name) is each.value for each in work):
+            return _grade_kernel(Kernel(shell), work, lab, confirms, shell.starting_dir)
+        return _grade_source_file(work, lab)
     except GraderError as error:
-        report = Report(NAME, "not-graded", str(error))
-    if not shell:
-        print_report(report)
-        return report
-    _display(report)
-    return Shown(**msgspec.structs.asdict(report), execution_count=shell.execution_count)
+        return Report(NAME, "not-graded", str(error))
 
 
-def _shell() -> Any:
-    return "IPython" in sys.modules and sys.modules["IPython"].get_ipython()
+def _grade_kernel(kernel: Kernel, work: list[Work], lab: LabName, confirms: bool, started_in: str) -> Report:
+    folder = named.parent if (named := named_file(kernel.variables)) else Path(started_in)
+    labs, outline = _labs(lab, folder), kernel.outline
+    asked = labs.about(work, outline) if work else labs.about_all(kernel.history, outline, kernel.variables)
+    aliases = {each.target: each.name for each in asked.subjects if work and each.name != each.target}
+    report = asked.part_of(grade_submission(kernel.submission(asked.names, aliases), Settings(asked.labs)))
+    report = replace(report, warnings=[*kernel.failed_cells(asked.names, asked.supplied(outline))])
+    return with_saved_verdict(report, kernel, asked, folder) if confirms and report.status == "graded" else report
+
+
+def _grade_source_file(work: list[Work], lab: LabName) -> Report:
+    module = sys.modules.get(work[0].value.__module__ if work else "__main__")
+    if not (file := getattr(module, "__file__", None)):
+        raise GraderError(
+            "Pass the class or function itself, as in `check(TDAgent)`, from a notebook, IPython or a script."
+        )
+    submission = open_submission(Path(file), os.path.basename(file))
+    labs, outline = _labs(lab, Path(file).parent), Outline(submission.cells)
+    asked = labs.about(work, outline) if work else labs.about_all(submission.cells, outline, vars(module))
+    return asked.part_of(grade_submission(submission, Settings(asked.labs)))
+
+
+def _labs(lab: LabName, folder: Path) -> Labs:
+    return Labs(resolve([lab]), []) if lab else Labs([], labs_beside(folder))
 
 
 def _display(report: Report) -> None:
     from IPython.display import display
 
     display({"text/html": fragment(report), "text/plain": plain_text(report)}, raw=True)
-
-
-def _grade_source_file(graded: list[Any], labs: list[LabRef]) -> Report:
-    path = getattr(sys.modules.get(graded[0].__module__ if graded else "__main__"), "__file__", None)
-    if not path:
-        raise GraderError("`check` needs the code's source. Call it from a notebook, IPython or a script.")
-    return grade_file(Path(path), Settings(labs or [ref for each in graded for ref in _labs_named(each)]))
-
-
-def _grade_kernel(shell: Any, graded: list[Any], labs: list[LabRef]) -> Report:
-    history = [Cell(f"In [{count}]", source) for count, source in enumerate(shell.history_manager.input_hist_raw)]
-    # The kernel never ran a cell that has a syntax error.
-    cells = [cell for cell in _without_old_repeats(history) if not analyse(cell.label, cell.source).errors]
-    refs, last_lines = list(labs), []
-    for each in graded:
-        cells = _without_failed_redefinitions(shell, cells, each)
-        names = [name for name, value in shell.user_ns.items() if value is each and not name.startswith("_")]
-        if not names:
-            raise GraderError(f"Pass the class or function itself, as in `check(TDAgent)`. This is `{each.__name__}`.")
-        name, outline = each.__name__ if each.__name__ in names else names[0], Outline(cells)
-        found = labs or _labs_named(each) or [ref for ref in built_in() if _is_graded_as(ref, name, outline)]
-        if not found:
-            raise GraderError(f'No lab has a `{name}`. Say which lab it is for: `check({name}, lab="td0")`.')
-        refs += found
-        last_lines += [
-            f"{targets[0].name} = {name}"
-            for targets in (load(ref).targets for ref in found)
-            if not targets[1:] and name not in (targets[0].name, *targets[0].methods)
-        ]
-        last_lines += [
-            f"{other} = {value!r}"
-            for other in sorted(outline.reach({name}, set()))
-            if _is_plain(value := shell.user_ns.get(other, ...))
-        ]
-    cells.append(Cell("the kernel's variables", "\n".join(last_lines)))
-    return grade_submission(
-        Submission(NAME, cells, files_beside(Path.cwd() / NAME), is_history=True), Settings(list(dict.fromkeys(refs)))
-    )
-
-
-def _without_old_repeats(history: list[Cell]) -> list[Cell]:
-    """A long session runs the same cells again and again. Of its older part, each cell's first and last run will do."""
-    old, recent = history[:-RECENT_CELLS], history[-RECENT_CELLS:]
-    kept = {*{cell.source: cell for cell in old}.values(), *{cell.source: cell for cell in reversed(old)}.values()}
-    return [cell for cell in old if cell in kept] + recent
-
-
-def _labs_named(graded: Any) -> list[LabRef]:
-    """The lab whose class this is, or derives from most directly."""
-    names = [each.__name__ for each in getattr(graded, "__mro__", [graded])]
-    named = (ref for name in names for ref in built_in() for each in load(ref).targets if each.name == name)
-    return [
-        ref
-        for ref in named
-        if all(hasattr(graded, m) for each in load(ref).targets[:1] for m in each.methods if each.marks)
-    ][:1]
-
-
-def _is_graded_as(ref: LabRef, name: str, outline: Outline) -> bool:
-    targets = load(ref).targets
-    return any(name_in_file(each, outline) == name or (each.may_be_bare and name in each.methods) for each in targets)
-
-
-def _without_failed_redefinitions(shell: Any, cells: list[Cell], graded: Any) -> list[Cell]:
-    """Leave out cells that would have redefined the object, but raised or were interrupted before they could."""
-    functions = [each for each in (graded, *getattr(graded, "__dict__", {}).values()) if inspect.isfunction(each)]
-    sources = {"".join(linecache.getlines(each.__code__.co_filename)).strip() for each in functions}
-    defining = cells_defining(cells, graded.__name__)
-    origins = [index for index, cell in enumerate(defining) if shell.transform_cell(cell.source).strip() in sources]
-    return [cell for cell in cells if not origins or cell not in defining[origins[-1] + 1 :]]
-
-
-def _is_plain(value: object) -> bool:
-    """Numbers, text and small collections of them are taken from the kernel, however they came about."""
-    if type(value) not in (int, float, bool, str, list, tuple, dict) or sys.getsizeof(value) > 10_000:
-        return False
-    try:
-        return len(text := repr(value)) < MAX_PINNED_CHARACTERS and bool(ast.literal_eval(text) == value)
-    except (ValueError, SyntaxError):
-        return False
-
-
-def ready(*work: object) -> bool:
-    """Whether the code runs well enough to experiment with."""
-    return all(result.status in ("passed", "failed") for result in check(*work).exercises)

@@ -136,10 +136,16 @@ class Report(Struct):
     notes: list[str] = []
     format_version: int = FORMAT_VERSION
     answers: list[Answer] = []
+    warnings: list[str] = []  # from `check`: why the file that is handed in may not get this result
 
     @property
     def passed(self) -> bool:
         return self.status == "graded" and all(exercise.status == "passed" for exercise in self.exercises)
+
+    @property
+    def headline(self) -> str:
+        score = f"Score {show(self.score)}/{show(self.max_score)}"
+        return f"{score} for the code that the kernel holds" if self.warnings else score
 
     def to_json(self) -> str:
         return msgspec.json.encode(self).decode()

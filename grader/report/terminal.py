@@ -42,6 +42,8 @@ def indented(text: str, style: str = "", by: int = 2) -> Padding:
 
 
 def _report(report: Report) -> Iterator[RenderableType]:
+    for warning in report.warnings:
+        yield from (indented(f"Warning: {warning}", "bold yellow", by=0), "")
     if report.status != "graded":
         yield indented(f"{report.submission}: {report.message}", by=0)
         return
@@ -54,7 +56,7 @@ def _report(report: Report) -> Iterator[RenderableType]:
                 yield from _exercise(result)
         yield ""
     yield from (indented(f"Note: {note}", "dim", by=0) for note in report.notes)
-    yield Text(f"Score {show(report.score)}/{show(report.max_score)}", "bold green" if report.passed else "bold")
+    yield Text(report.headline, "bold green" if report.passed and not report.warnings else "bold")
 
 
 def _exercise(result: ExerciseResult) -> Iterator[RenderableType]:
