@@ -129,9 +129,14 @@ def story(q: Table, batch: list[Series]) -> str:
 
 
 def timeline(check: Any, rule: Any, wrong: Any, run: Any) -> Timeline | None:
-    batch = check.built(wrong)["batch"]
+    """Only where the return itself is wrong, and not where it is right but misplaced, added on or never stored."""
+    q, batch = map(check.built(wrong).get, ("q", "batch"))
     for (_, key, number, action, *_), due, yours in (each for each in check.faults(rule, wrong) if each.path[3:]):
-        if key == "'targets'" and action == (series := batch[number])[0].action and len(series) < 6:
+        is_an_entry = key == "'targets'" and isinstance(due, float) and isinstance(yours, int | float)
+        if is_an_entry and action == (series := batch[number])[0].action and len(series) < 6:
+            row, own = wrong.outputs["result"][key][number], [q[step.state][action] for step in series]
+            if np.isclose(due, [*row, yours - own[0]]).any() or np.isclose(yours, [own[0], own[-1]]).any():
+                return None
             terms = [(f"reward {k}", step.reward, 0.99**k) for k, step in enumerate(series[:-1])]
             rest, weight = due - sum(value * weight for _, value, weight in terms), 0.99 ** len(terms)
             last = "last reward" if series[-1].done else "max Q"
