@@ -19,6 +19,7 @@ from helpers import (
 
 from grader.mistakes.crashes import KINDS
 from grader.report.html import page
+from grader.report.results import Evidence, Example, ExerciseResult, Formula, Line, Report
 from grader.report.terminal import plain_text
 from grader.sandbox.messages import Limits
 
@@ -264,4 +265,30 @@ def test_pictures_show_what_the_students_code_did():
     assert set(grids.yours.values()) == {0} and grids.true[35] == -1 and grids.true[23] == pytest.approx(-1.9)
     forwards = graded(edited(NSTEP, "reversed(series[:-1])", "series[:-1]"))
     assert [weight for _, _, weight in forwards.exercises[0].picture.terms] == pytest.approx([1, 0.99, 0.9801])
-    assert (page(frozen).count("<svg"), page(forwards).count("<svg"), page(graded(TD0)).count("<svg")) == (2, 1, 0)
+    assert page(frozen).count('<table class="grid">') == 2 and "A red frame marks" in page(frozen)
+    assert re.findall(r"width: (\d+)px; height", page(forwards)) == ["50", "50", "3", "4", "3"]  # 100, −99, 6.9, …
+    assert 'class="picture"' not in page(graded(TD0))
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("] = total", "] += total"),
+        ("first.action", "last.action"),
+        ("target[first.action] = total", "pass"),
+        ("(batch)", "(batch, inputs=[], targets=[])", "    inputs = []\n    targets = []\n", ""),
+    ],
+)
+def test_a_return_that_is_right_is_not_pictured(edit):
+    (exercise,) = graded(edited(NSTEP, *edit)).exercises
+    assert exercise.status == "failed" and exercise.picture is None
+
+
+def test_a_page_shows_all_that_the_terminal_does():
+    line = Line("cell 2", 7, "<own>", "is wrong", ["<above>"], ["<below>"])
+    example = Example("A call", inputs=["<input>"], printed="<printed>")
+    evidence = Evidence(example, [Formula("<formula>", "", [])], line, [Line("cell 2", 3, "<fed>", "")])
+    report = Report("a", "graded", None, 0, 1, [ExerciseResult("lab", "f", "failed", 0, 1, evidence=[evidence])])
+    for word in ("own", "above", "below", "input", "printed", "formula", "fed"):
+        assert f"<{word}>" in plain_text(report) and f"&lt;{word}&gt;" in page(report)
+    assert "should compute" not in page(report)

@@ -28,6 +28,7 @@ def cliff_values(check: Any, rule: Any, call: Call, run: Callable[[Case], Calls]
     yours = {state: value for state, value in learnt if value or state in true}
     if all(math.isclose(value, true.get(state, 0), abs_tol=0.05) for state, value in yours.items()):
         return None
-    caption = f"The safe path round the cliff, after {len(SAFE_PATH)} episodes with step size 1 and discount {DISCOUNT}"
+    settings = f"step size 1 and discount {DISCOUNT}"
+    caption = f"Each state's value after {len(SAFE_PATH)} walks along the safe path round the cliff, with {settings}"
     finite = {state: value if math.isfinite(value) else None for state, value in yours.items()}
     return Grids(caption, 4, 12, finite, dict(true), MARKS)

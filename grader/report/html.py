@@ -8,7 +8,7 @@ import jinja2
 import msgspec
 from markupsafe import Markup
 
-from grader.report.results import Grids, Report, Timeline, printable, show
+from grader.report.results import FED_BY, Grids, Report, Timeline, printable, show
 
 
 @cache
@@ -22,6 +22,7 @@ def templates() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
     )
     environment.filters |= {"show": show, "printable": printable, "code": _code, "picture": _picture}
+    environment.globals["FED_BY"] = FED_BY
     return environment
 
 
