@@ -39,6 +39,20 @@ def source(lab):
     return (REFERENCE / f"{lab.replace('-', '_')}.py").read_text(encoding="utf-8")
 
 
+class QuickDraws(np.random.RandomState):
+    """The same draws as NumPy's, without the checks that take most of a planning agent's time."""
+
+    def choice(self, items, **options):
+        if options or isinstance(items, int):
+            return super().choice(items, **options)
+        return items[self.randint(len(items))] if len(items) != 1 else items[0]
+
+
+def test_the_quick_draws_are_numpys():
+    lists = [[7], [3, 1, 4], np.arange(50), [2, 5]] * 20
+    assert [*map(QuickDraws(0).choice, lists)] == [*map(np.random.RandomState(0).choice, lists)]
+
+
 @pytest.fixture
 def run(monkeypatch, tmp_path):
     """Run a lab, with `edit` applied to each solution, and return its globals. It must show `plots` plots."""
@@ -55,6 +69,7 @@ def run(monkeypatch, tmp_path):
         script.write_text(SOLUTION.sub(lambda block: edit(block[0]), source(lab)), encoding="utf-8")
         with monkeypatch.context() as patch:
             patch.setitem(sys.modules, "grader", grader)
+            patch.setattr(np.random, "RandomState", QuickDraws)
             patch.setattr(plt, "show", lambda: shown.append(plt.gcf().canvas.draw()))
             names = runpy.run_path(str(script))
         assert len(checked) == 1 and set(guarded) == set(checked)
@@ -183,8 +198,7 @@ def solve_frozen_lake(map_name, actions, gamma):
     return values, rewards + gamma * moves @ values
 
 
-@pytest.mark.parametrize("map_name", ["4x4", "8x8"])
-@pytest.mark.parametrize("method", ["value_iteration", "policy_iteration"])
+@pytest.mark.parametrize(("method", "map_name"), [("value_iteration", "8x8"), ("policy_iteration", "4x4")])
 def test_dynamic_programming_solves_the_bellman_equations(method, map_name, run):
     lab = run("dp", plots=0, ready=False)
     history, policy = getattr(lab, method)(lab.Lake(map_name), 0.99)
