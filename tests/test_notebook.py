@@ -219,7 +219,7 @@ def test_an_interrupt_in_the_middle_of_an_exchange_with_the_fork_server(session,
     ("source", "said"),
     [
         (TD0, "True"),
-        (WRONG_STATE, "The check has not passed yet, so this is what your mistake looks like.\nTrue"),
+        (WRONG_STATE, "not passed yet. What is wrong may or may not show in this experiment.\nTrue"),
         (step_begins_with("raise NotImplementedError"), "`agent_step` is not finished yet: see the check.\nFalse"),
         (step_begins_with("1 / 0"), "`agent_step` stops with an error: see the check.\nFalse"),
         (

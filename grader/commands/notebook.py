@@ -74,7 +74,7 @@ def ready(*work: object, lab: LabName = None) -> bool:
     for warning in report.warnings:
         print(printable(warning))
     if not report.passed:
-        print("The check has not passed yet, so this is what your mistake looks like.")
+        print("The check has not passed yet. What is wrong may or may not show in this experiment.")
     return True
 
 
