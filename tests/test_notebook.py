@@ -113,7 +113,8 @@ def test_it_says_why_the_saved_file_differs(session, ran, saved, score, cause):
 def test_a_file_that_is_absent_renamed_copied_or_damaged(session):
     session.run(TD0)
     write(session.path.with_name("another.ipynb"), notebook("print(1)"))
-    assert "could not be confirmed" in session.check().notes[0]
+    assert "could not be confirmed" in session.check().warnings[0]
+    assert "Everything passes" not in session.shown["text/html"]
     renamed = write(session.path.with_name("renamed.ipynb"), notebook(TD0))
     assert "renamed.ipynb gets the same mark" in session.check().notes[0]
     session.save(TD0)
@@ -136,6 +137,7 @@ def test_it_says_when_the_last_run_of_a_cell_failed(session, forgetful):
         assert report.score == 10
         return " ".join(report.warnings)
 
+    session.save(*RIGHT)
     assert "cell with `TDAgent` failed (In [5]: SyntaxError on line" in warnings(*RIGHT, WRONG_AGENT + "(")
     assert "cell with `same` failed" in warnings(AGENT, "1 / 0\n" + WRONG_HELPER)
     assert not warnings(HELPER, "import numpy as np; an_experiment = 1 / 0", "also(")

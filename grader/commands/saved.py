@@ -24,9 +24,9 @@ from grader.submission.runs import with_files_run
 
 MOST_FILES_TRIED, MOST_CAUSES = 20, 3
 NOT_FOUND = (
-    "The saved notebook was not found, so this result is for the cells as you ran them, and the file's mark could not "
-    "be confirmed: a deleted cell, or an edit that you have not run, would change it. Before you hand in, restart the "
-    "kernel and run all cells, or use `grade FILE` on the file itself."
+    "The saved notebook was not found, so its mark could not be confirmed. This result is for the cells as you ran "
+    "them: a deleted cell, or an edit that you have not run, would change it. Before you hand in, restart the kernel "
+    "and run all cells, or use `grade FILE` on the file itself."
 )
 OUT_OF_ORDER = "Run from the top, its cells do not do what they did for you. Restart the kernel and run all to see it."
 
@@ -40,7 +40,9 @@ def named_file(variables: Mapping[str, Any]) -> Path | None:
 
 def with_saved_verdict(report: Report, kernel: Kernel, asked: Asked, folder: Path) -> Report:
     files = _saved_files(kernel, asked, folder)
-    warnings, notes = [], [] if files else [NOT_FOUND]
+    warnings, notes = list[str](), list[str]()
+    if not files:  # it matters most to a student who is about to hand in
+        (warnings if report.passed else notes).append(NOT_FOUND)
     for path in files:
         try:
             submission = open_submission(path, path.name)
@@ -56,7 +58,7 @@ def with_saved_verdict(report: Report, kernel: Kernel, asked: Asked, folder: Pat
         if other := [filed for ran, filed in pairs if (ran.status, ran.score) != (filed.status, filed.score)]:
             score = f"{show(saved.score)}/{show(saved.max_score)}"
             warnings.append(
-                f"The saved file {path.name} gets another result, {score}, and it is the file that is marked. "
+                f"The saved file {path.name} gets another result, {score}, and your mark comes from the file. "
                 f"{causes or OUT_OF_ORDER} {_in_the_file(other)}"
             )
         else:
@@ -130,7 +132,7 @@ def _causes(ran: Outline, saved: Outline, asked: Asked) -> Iterator[str]:
         elif last_run and _code(statement) in ever_run:
             yield (
                 f"Its {where} has an earlier `{name}` than the one that you ran in {last_run.label}. "
-                "Make sure that the notebook has the one that you want, and save."
+                "Have you saved since? Save with the one that you want, and check again."
             )
         else:
             yield f"Its {where} has code for `{name}` that has not been run. Save, run that cell, and check again."
