@@ -16,6 +16,8 @@ from grader.shapes.exercise import Target
 from grader.submission.outline import Outline
 from grader.submission.read import Cell
 
+HANDOUT = "If your work is from a handout, keep it in the handout's folder, or give that folder as `lab`."
+
 
 class Work(NamedTuple):
     """A class or a function that was passed, or one method of a class."""
@@ -92,7 +94,7 @@ class Labs(NamedTuple):
         imported = (Work(name, value) for name, value in variables.items() if functions_of(value))
         labs = labs or [each.lab for work in imported for each in self._by_name(work, work.name)] or self.beside
         if not labs:
-            raise GraderError("There is nothing to check yet. Run the cell that holds your answer first.")
+            raise GraderError(f"There is nothing to check yet. Run the cell that holds your answer first. {HANDOUT}")
         names = ((ref, each, name_in_file(each, outline)) for ref in labs for each in load(ref).targets)
         return Asked([Subject(ref, target.name, name or target.name) for ref, target, name in names])
 
@@ -106,7 +108,9 @@ class Labs(NamedTuple):
             if name_in_file(target, outline) == work.name != target.name:
                 return Subject(ref, target.name, work.name, work.method)
         if not self.named:
-            raise GraderError(f'No lab has a `{work.name}`. Say which lab it is for: `check({work.name}, lab="td0")`.')
+            raise GraderError(
+                f'No lab has a `{work.name}`. Say which lab it is for, as in `check({work.name}, lab="td0")`. {HANDOUT}'
+            )
         alike = [(ref, each) for ref, each in self._targets() if bool(each.methods) == inspect.isclass(work.value)]
         if len(alike) != 1:
             known = ", ".join(f"`{each.name}`" for _, each in self._targets())
