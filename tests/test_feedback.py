@@ -19,7 +19,7 @@ from helpers import (
 
 from grader.mistakes.crashes import KINDS
 from grader.report.html import page
-from grader.report.results import Evidence, Example, ExerciseResult, Formula, Line, Report
+from grader.report.results import Evidence, Example, ExerciseResult, Formula, Line, Part, Report
 from grader.report.terminal import plain_text
 from grader.sandbox.messages import Limits
 
@@ -288,7 +288,10 @@ def test_a_page_shows_all_that_the_terminal_does():
     line = Line("cell 2", 7, "<own>", "is wrong", ["<above>"], ["<below>"])
     example = Example("A call", inputs=["<input>"], printed="<printed>")
     evidence = Evidence(example, [Formula("<formula>", "", [])], line, [Line("cell 2", 3, "<fed>", "")])
-    report = Report("a", "graded", None, 0, 1, [ExerciseResult("lab", "f", "failed", 0, 1, evidence=[evidence])])
-    for word in ("own", "above", "below", "input", "printed", "formula", "fed"):
+    parts = [Part("<title>", 0, 1, "<reason>"), Part("It holds", 1, 1, "unsaid")]
+    report = Report(
+        "a", "graded", exercises=[ExerciseResult("", "f", "failed", 1, 2, parts=parts, evidence=[evidence])]
+    )
+    for word in ("own", "above", "below", "input", "printed", "formula", "fed", "title", "reason"):
         assert f"<{word}>" in plain_text(report) and f"&lt;{word}&gt;" in page(report)
-    assert "should compute" not in page(report)
+    assert "should compute" not in page(report) and "unsaid" not in page(report)
