@@ -16,5 +16,6 @@ def own_cache(tmp_path_factory):
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("installs") and not os.environ.get("CI"):
-        pytest.skip("installs packages; set CI=true to run it")
+    for marker, reason in {"installs": "installs packages", "slow": "takes seconds"}.items():
+        if item.get_closest_marker(marker) and not os.environ.get("CI"):
+            pytest.skip(f"{reason}; set CI=true to run it")

@@ -5,13 +5,10 @@ import os
 import re
 import subprocess
 import sys
-import tempfile
 from functools import cache
 from pathlib import Path
 
 import pytest
-from nbclient import NotebookClient
-from traitlets.config import Config
 
 from grader.catalogue import LabRef, built_in, load, resolve
 from grader.judge.grading import grade_submission
@@ -98,14 +95,6 @@ def write(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     return path
-
-
-def execute(book, folder, **options):
-    """Run a notebook in a real kernel. Over files rather than ports, which tests in parallel would race for."""
-    with tempfile.TemporaryDirectory() as sockets:
-        config = Config({"KernelManager": {"transport": "ipc", "ip": f"{sockets}/kernel"}})
-        where = {"metadata": {"path": str(folder)}}
-        return NotebookClient(book, config=config, timeout=120, resources=where, **options).execute()
 
 
 def run_grade(*arguments, **options):

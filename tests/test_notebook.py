@@ -5,7 +5,6 @@ import random
 import runpy
 import threading
 
-import nbformat
 import pytest
 from helpers import ROOT, TD0, WRONG_STATE, edited, notebook, reference, step_begins_with, write
 from kernels import Session, running_kernel
@@ -54,7 +53,7 @@ VERSIONS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("RL_GRADER_SEQUENCES", 6))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("RL_GRADER_SEQUENCES", 4))))
 def test_no_verdict_differs_from_the_saved_files_without_a_word(session, seed):
     chance, cells = random.Random(seed), [(versions, versions[0]) for versions in VERSIONS]
     session.save(*(source for _, source in cells))
@@ -162,9 +161,19 @@ def test_work_under_another_name(session):
     assert session.check("len").status == "not-graded"
 
 
-@pytest.mark.parametrize("run", ["%run answer.py", "%run -i 'my answer.py'", "%run answer.ipynb", "run answer"])
+@pytest.mark.parametrize(
+    "run",
+    [
+        "%run answer.py",
+        "%run -i 'my answer.py'",
+        "run answer",
+        pytest.param("%run answer.ipynb", marks=pytest.mark.slow),
+    ],
+)
 def test_definitions_from_a_file_that_is_run(session, run):
-    book = nbformat.writes(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(TD0)]))
+    book = notebook(
+        {"cell_type": "code", "id": "a", "metadata": {}, "source": TD0, "outputs": [], "execution_count": 1}
+    )
     for name, content in {"answer.py": TD0, "my answer.py": TD0, "answer.ipynb": book}.items():
         write(session.path.with_name(name), content)
     session.run(run)

@@ -85,7 +85,9 @@ def test_every_reference_is_listed():
     assert {path.stem.replace("_", "-") for path in REFERENCE.glob("*.py")} == set(EXERCISES)
 
 
-@pytest.mark.parametrize("lab", EXERCISES)
+@pytest.mark.parametrize(
+    "lab", [pytest.param(lab, marks=pytest.mark.slow) if "import torch" in source(lab) else lab for lab in EXERCISES]
+)
 def test_a_blank_notebook_runs_to_the_end_and_plots_nothing(lab, run):
     assert len(SOLUTION.findall(source(lab))) == EXERCISES[lab]
     run(lab, plots=0, ready=False, edit=lambda _: "raise NotImplementedError\n")
@@ -103,6 +105,7 @@ def test_td0_finds_the_exact_values(run):
     assert lab.estimates(0, 1 / lab.counts[:4], [12, 8] * 2) == approx([0, 12, 10, 32 / 3, 10])
 
 
+@pytest.mark.slow
 def test_nstep_finds_the_way_out(run):
     lab = run("nstep", plots=1)
     assert np.mean(lab.lengths[:3]) > 30 and (lab.learnt[:, 1] > lab.learnt[:, 0]).all()
@@ -135,15 +138,18 @@ def assert_takes_a_safe_path(lab):
     assert lab.curve[-5:].mean() == approx(-23, abs=5)
 
 
+@pytest.mark.slow
 def test_q_learning_walks_on_the_edge(run):
     assert_walks_on_the_edge(run("q-learning", plots=1))
 
 
 @pytest.mark.parametrize("lab", ["sarsa", "expected-sarsa"])
+@pytest.mark.slow
 def test_on_policy_agents_take_a_safe_path(lab, run):
     assert_takes_a_safe_path(run(lab, plots=1))
 
 
+@pytest.mark.slow
 def test_the_q_learning_loop_walks_on_the_edge_and_learns_from_random_moves(run):
     lab = run("q-learning-loop", plots=2)
     assert_walks_on_the_edge(lab)
@@ -151,6 +157,7 @@ def test_the_q_learning_loop_walks_on_the_edge_and_learns_from_random_moves(run)
     assert lab.lake_table[0].max() == approx(0.9**5, abs=0.005)
 
 
+@pytest.mark.slow
 def test_the_sarsa_loop_takes_a_safe_path_and_looks_past_a_time_limit(run):
     lab = run("sarsa-loop", plots=2)
     assert_takes_a_safe_path(lab)
@@ -158,24 +165,28 @@ def test_the_sarsa_loop_takes_a_safe_path_and_looks_past_a_time_limit(run):
     assert lab.values["terminated"][-1] == approx(3.6, abs=0.15)
 
 
+@pytest.mark.slow
 def test_the_expected_sarsa_loop_takes_a_safe_path_and_gains_from_large_steps(run):
     lab = run("expected-sarsa-loop", plots=2)
     assert_takes_a_safe_path(lab)
     assert lab.by_step_size[1].mean() > lab.by_step_size[0.3].mean() > lab.by_step_size[0.1].mean()
 
 
+@pytest.mark.slow
 def test_planning_pays_once_the_goal_is_found(run):
     goals = run("dyna-q", plots=1).goals
     assert goals[50][-1] > goals[5][-1] > 2 * goals[0][-1]
     assert len({np.flatnonzero(curve)[0] for curve in goals.values()}) == 1
 
 
+@pytest.mark.slow
 def test_only_curiosity_finds_the_shortcut(run):
     late = {name: curve[-1] - curve[-501] for name, curve in run("dyna-q-plus", plots=1).goals.items()}
     the_long_way = 500 / 11
     assert late["plain"] < the_long_way < 1.3 * the_long_way < late["curious"]
 
 
+@pytest.mark.slow
 def test_exploring_pays_and_a_constant_step_size_follows_a_change(run):
     lab = run("bandit", plots=2)
     (greedy, _), (exploring, _) = lab.steady.values()
@@ -199,6 +210,7 @@ def solve_frozen_lake(map_name, actions, gamma):
 
 
 @pytest.mark.parametrize(("method", "map_name"), [("value_iteration", "8x8"), ("policy_iteration", "4x4")])
+@pytest.mark.slow
 def test_dynamic_programming_solves_the_bellman_equations(method, map_name, run):
     lab = run("dp", plots=0, ready=False)
     history, policy = getattr(lab, method)(lab.Lake(map_name), 0.99)
@@ -207,12 +219,14 @@ def test_dynamic_programming_solves_the_bellman_equations(method, map_name, run)
     assert history[-1] == approx(values, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_the_planned_policy_wins_four_games_in_five(run):
     lab = run("dp", plots=2)
     assert lab.history[-1][0] == approx(0.54, abs=0.005)
     assert lab.share_of_wins(lab.lake, lab.policy, seed=1) == approx(0.8, abs=0.07)
 
 
+@pytest.mark.slow
 def test_traces_carry_a_reward_back_and_a_middling_lambda_is_best(run):
     lab = run("td-lambda", plots=2)
     for trace_decay, values in lab.after_one_walk.items():
@@ -223,6 +237,7 @@ def test_traces_carry_a_reward_back_and_a_middling_lambda_is_best(run):
     assert full[-1] > lab.TRUE_VALUES.std()
 
 
+@pytest.mark.slow
 def test_dqn_balances_the_pole(run):
     lab = run("dqn", plots=1)
     assert lab.lengths[:10].mean() < 50 and np.median(lab.lengths[-10:]) > 150
@@ -230,6 +245,7 @@ def test_dqn_balances_the_pole(run):
     assert lab.upright > 1 / (1 - 0.95)
 
 
+@pytest.mark.slow
 def test_a3c_balances_the_poles(run):
     lab = run("a3c", plots=1)
     lengths = lab.episodes[:, 1]
@@ -332,6 +348,7 @@ def test_pencil_answers_of_td_lambda(trace_decay, values, load):
     assert agent.values == approx(values) and not agent.traces.any()
 
 
+@pytest.mark.slow
 def test_pencil_answers_of_dqn(load):
     lab = load("dqn")
     torch, agent = lab.torch, lab.Agent(2, 2, seed=0)
@@ -345,6 +362,7 @@ def test_pencil_answers_of_dqn(load):
 
 
 @pytest.mark.parametrize(("done", "advantage"), [(False, 1.97), (True, -1)])
+@pytest.mark.slow
 def test_pencil_answers_of_a3c(done, advantage, load):
     lab = load("a3c")
     torch, agent = lab.torch, lab.Agent(2)
@@ -372,6 +390,7 @@ def test_pencil_answers_of_a3c(done, advantage, load):
         ("a3c", "advantage**2", "advantage**0.5", 1, "blown up"),
     ],
 )
+@pytest.mark.slow
 def test_an_experiment_survives_a_runaway_answer(lab, right, wrong, plots, message, run, capsys):
     run(lab, plots=plots, edit=lambda solution: solution.replace(right, wrong))
     assert message in capsys.readouterr().out
