@@ -99,6 +99,11 @@ class Trace:
     def _wholes(self) -> list[list[float]]:
         return [numbers for each in self._working.values for numbers in each.numbers]
 
+    @cached_property
+    def _right_fillings(self) -> list[list[float]]:
+        """Each value of right working: as it is at one time, and as all that it is in turn."""
+        return [*self._wholes, *(numbers_in(each.numbers) for each in self._working.values)]
+
     def _is_right(self, event: Event, site: Site) -> bool:
         """What is only read may be any input. What is computed must be computed in right working too."""
         working, numbers = self._working, event.numbers
@@ -151,8 +156,9 @@ class Trace:
         if not starts:
             return True
         start, *stored = (each.numbers or [] for each in own[starts[-1] :])
-        right = [*self._wholes, *(numbers_in(each.numbers) for each in self._working.values)]
-        is_filled = len(numbers_in(stored)) >= len(start) and any(close(numbers_in(stored), r, 1e-6) for r in right)
+        filling = numbers_in(stored)
+        as_long = (each for each in self._right_fillings if len(each) == len(filling) >= len(start))
+        is_filled = any(close(filling, each, 1e-6) for each in as_long)
         return is_filled or (any(start) and self._is_whole(start))
 
     def _is_whole(self, numbers: list[float]) -> bool:
@@ -225,7 +231,8 @@ class Trace:
     def suspects(self) -> list[Place]:
         """The lines that the wrong value came from."""
         stores = (each for each in self._events if each.call == self._window and self._sites[each.site].kind == "store")
-        doubted = self.departing | {each.site for each in stores if not self._is_filled_rightly(each)}
+        last_stores = {each.site: each for each in stores}
+        doubted = self.departing | {site for site, last in last_stores.items() if not self._is_filled_rightly(last)}
         shown = (each.site for each in self._events if each.call == self._window or each.site in self.departing)
         sites = [self._sites[each] for each in shown if each in doubted or not self.departing]
         return list(dict.fromkeys(site.place for site in sites if not site.sets_up))
