@@ -28,6 +28,6 @@ def cliff_values(check: Any, rule: Any, call: Call, run: Callable[[Case], Calls]
     yours = {state: value for state, value in learnt if value or state in true}
     if all(math.isclose(value, true.get(state, 0), abs_tol=0.05) for state, value in yours.items()):
         return None
-    caption = f"The safe path round the cliff, learnt backwards from the goal with step size 1 and discount {DISCOUNT}"
+    caption = f"Each state's value on the safe path, learnt backwards from the goal (step size 1, discount {DISCOUNT})"
     finite = {state: value if math.isfinite(value) else None for state, value in yours.items()}
     return Grids(caption, 4, 12, finite, dict(true), MARKS)

@@ -9,8 +9,10 @@ from grader.errors import GraderError, Unreadable
 from grader.judge.detect import held_labs, holds
 from grader.judge.session import MAX_NOTES, Session, Settings
 from grader.report.results import ExerciseResult, Part, Report
+from grader.sandbox.launch import drop_servers
 from grader.submission.outline import Outline
 from grader.submission.read import Submission, open_submission
+from grader.submission.runs import with_files_run
 
 
 def grade(path: str | os.PathLike[str], labs: Iterable[str | os.PathLike[str]] = ()) -> Report:
@@ -32,19 +34,23 @@ def grade_file(path: Path, settings: Settings) -> Report:
 def grade_submission(submission: Submission, settings: Settings) -> Report:
     try:
         return _report(submission, settings)
+    except KeyboardInterrupt:
+        drop_servers()
+        raise
     except GraderError as error:
         return Report(submission.name, "unreadable" if isinstance(error, Unreadable) else "not-graded", str(error))
 
 
 def _report(submission: Submission, settings: Settings) -> Report:
-    outline = Outline(submission.cells)
+    cells, files_run = with_files_run(submission.cells, submission.own)
+    submission, outline = submission._replace(cells=cells), Outline(cells)
     refs = settings.labs or held_labs(submission.cells, outline)
     if not refs:
         raise Unreadable(
             "There is nothing to grade: the file holds none of the labs that `grade labs` lists. "
             "If it is for your instructor's own lab, name its handout's folder with --lab."
         )
-    exercises, notes = [], []
+    exercises, notes = [], [f"{path} was run from beside this file." for path in files_run]
     for ref in refs:
         try:
             with Session(load(ref), submission, outline, settings) as session:

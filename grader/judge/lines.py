@@ -68,7 +68,7 @@ class LineSearch(NamedTuple):
             evidence.line = line_at(self.program, sure.site.place, sure.role + blame.values)
         else:
             lines = (line_at(self.program, place, "fed the wrong value") for place in blame.fed_by[-MOST_LINES_SHOWN:])
-            evidence.fed_by = [*filter(None, lines)]
+            evidence.fed_by = sorted(filter(None, lines), key=lambda line: (line.where, line.line))
 
     def _confirmed(self, first: Blame, others: Sequence[Call]) -> Blame | None:
         """One call can be mended by coincidence, so two must agree, and none may point elsewhere."""
@@ -84,12 +84,14 @@ class LineSearch(NamedTuple):
         observed = self.runs.run(shape, [case], self.aside, watched=self.watched.modules)
         events = [each for each in observed.reply.events if 0 <= each.site < len(sites)]
         again = next((each for each in observed.calls[self.check.kind] if each.move == call.move), None)
-        if again is None or not events or observed.reply.is_cut_short or self.check.fits(self.rule, again):
+        if again is None or not events or observed.reply.is_cut_short:
             return Blame()
         window = shape.window(call) if shape.window(call) >= 0 else events[-1].call
         blame = Blame(printed=observed.reply.printed.get(window, ""))
         if not self.check.has_line or not (working := self.check.working(self.rule, again)).values:
             return blame
+        if self.check.fits(self.rule, again):
+            return Blame()
         faults = self.check.faults(self.rule, again)
         is_returned = bool(faults[0].path) and str(faults[0].path[0]).startswith((RESULT, GRADIENT))
         trace = Trace(sites, events, window, working, again.inputs, is_returned)

@@ -17,7 +17,15 @@ import msgspec
 from grader.drivers.code import InterfaceError, Undefined
 from grader.sandbox import messages
 from grader.sandbox.messages import MAIN, SYNTAX_ERROR, Failure, Load, Place, Step
-from grader.sandbox.stand_ins import GIVEN_NAMES, INERT_PACKAGES, Absent, DebuggerCalled, Inert, InheritedFromAbsent
+from grader.sandbox.stand_ins import (
+    GIVEN_NAMES,
+    INERT_PACKAGES,
+    Absent,
+    DebuggerCalled,
+    Inert,
+    InheritedFromAbsent,
+    NotebookGrader,
+)
 
 MAX_MESSAGE_CHARACTERS, MAX_VARIABLES = 300, 60
 _UNBOUND = Absent(NameError())
@@ -126,6 +134,8 @@ class StudentCode:
         top = name.partition(".")[0]
         if top in INERT_PACKAGES:
             return Inert()
+        if name == "grader":
+            return NotebookGrader()
         if not any(module.partition(".")[0] == top for module in self._steps):
             return builtins.__import__(name, globals, locals, fromlist or ())
         for member in fromlist or ():
@@ -168,9 +178,10 @@ def _is_raised_here(error: BaseException) -> bool:
 
 def _variables(frame: FrameType) -> dict[str, str]:
     def described(value: object) -> str:
-        if type(value) is dict:
+        if type(value) in (dict, tuple):
             return f"is {_text(reprlib.repr(value))}"
-        return f"has the shape {tuple(value.shape)}" if hasattr(type(value), "shape") else ""  # type: ignore[attr-defined]
+        shape = tuple(value.shape) if hasattr(type(value), "shape") else ()  # type: ignore[attr-defined]
+        return f"has the shape {shape}" if shape else ""
 
     attributes = getattr(frame.f_locals.get("self"), "__dict__", {})
     variables = {**frame.f_locals, **{f"self.{name}": value for name, value in attributes.items()}}
