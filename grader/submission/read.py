@@ -22,6 +22,7 @@ class Cell(NamedTuple):
     label: str  # "cell 7", or a script's file name
     source: str
     kind: str = "code"
+    grade_id: str = ""  # nbgrader's name for the cell
 
 
 class Submission(NamedTuple):
@@ -34,6 +35,14 @@ class Submission(NamedTuple):
 class _SavedCell(msgspec.Struct):
     cell_type: str | None = None
     source: str | list[str] | None = None
+    metadata: Any = None
+
+    @property
+    def grade_id(self) -> str:
+        match self.metadata:
+            case {"nbgrader": {"grade_id": str(grade_id)}}:
+                return grade_id
+        return ""
 
 
 class _SavedNotebook(msgspec.Struct):
@@ -134,7 +143,7 @@ def _notebook_cells(text: str) -> list[Cell]:
     if len(saved) > MAX_CELLS:
         raise Unreadable(f"The notebook has more than the limit of {MAX_CELLS:,} cells.")
     return [
-        Cell(f"cell {number}", _tidy("".join(cell.source or "")), cell.cell_type or "code")
+        Cell(f"cell {number}", _tidy("".join(cell.source or "")), cell.cell_type or "code", cell.grade_id)
         for number, cell in enumerate(saved, 1)
     ]
 
@@ -144,7 +153,7 @@ def _upgrade(text: str) -> list[_SavedCell]:
 
     try:
         cells = nbformat.convert(nbformat.reader.reads(text), 4).cells
-        return [_SavedCell(cell.cell_type, cell.source) for cell in cells]
+        return [_SavedCell(cell.cell_type, cell.source, cell.get("metadata")) for cell in cells]
     except Exception as error:
         raise Unreadable("The notebook is in an old format and damaged. Open it in Jupyter and save it.") from error
 
