@@ -17,8 +17,12 @@ from grader.shapes.updates import Updates
 
 def validate(lab: Lab) -> dict[str, list[Case]]:
     """Runs every rule and every edit of the lab's own, and gives the cases that were found on the way."""
-    if not lab.exercises:
+    if not lab.exercises and not lab.questions:
         raise LabError("it has no exercise")
+    names = [each.name for each in lab.exercises] + [each.name for each in lab.questions]
+    for name, points, _ in lab.questions:
+        if type(points) not in (int, float) or not 0 < points < math.inf or names.count(name) > 1:
+            raise LabError(f"the question {name!r} needs a name of its own, and a number of points above 0")
     for exercise in lab.exercises:
         if not all(type(points) in (int, float) and 0 < points < math.inf for points in exercise.parts.values()):
             raise LabError(

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from grader.authoring.lab import Lab
 from grader.catalogue import LabRef, built_in, load
 from grader.shapes.exercise import Target
+from grader.submission.answers import find_answers
 from grader.submission.find import by_near_name, by_traits, cells_defining, near_method
 from grader.submission.outline import Outline
 from grader.submission.read import Cell
@@ -34,6 +35,8 @@ def holds(ref: LabRef, cells: list[Cell]) -> bool:
     """Whether the file has code of its own for the lab. Merely importing it from another file is not that."""
     code = [cell for cell in cells if cell.kind == "code"]
     targets = [each for each in load(ref).targets if each.marks is not None] or load(ref).targets
+    if not targets and (prompts := {each.name: each.prompt for each in load(ref).questions}):
+        return any(answer is not None for answer in find_answers(cells, prompts).values())
     if not targets or any(_is_written(each, code) for each in targets):
         return True
     outline = Outline(cells)

@@ -18,7 +18,7 @@ from grader.report.results import ExerciseResult
 from grader.sandbox.launch import confinement_gaps, prestart
 from grader.sandbox.messages import MAIN, Limits, Load
 from grader.sandbox.worker import Worker
-from grader.shapes.exercise import Exercise
+from grader.shapes.exercise import Exercise, Question
 from grader.submission.find import cells_defining, instances_of
 from grader.submission.methods import defs_of, is_stub, stray_defs
 from grader.submission.outline import Outline
@@ -35,6 +35,7 @@ class Settings(NamedTuple):
     points: Mapping[str, float] = {}  # by "lab.exercise"
     private_cases: Mapping[str, Cases] = {}  # by the lab's name
     explains: bool = True  # or else only the points are wanted
+    questions: Sequence[Question] = ()  # the assignment's own, beside the labs'
 
 
 class Session:
