@@ -7,6 +7,7 @@ from pathlib import Path
 from grader.catalogue import describe_lab_error, load, resolve
 from grader.errors import GraderError, Unreadable
 from grader.judge.detect import held_labs
+from grader.judge.questions import answers_in, noted
 from grader.judge.session import MAX_NOTES, Session, Settings
 from grader.report.results import ExerciseResult, Part, Report
 from grader.submission.outline import Outline
@@ -27,6 +28,11 @@ def grade_file(path: Path, settings: Settings) -> Report:
 
 
 def grade_submission(submission: Submission, settings: Settings) -> Report:
+    return noted(judge_submission(submission, settings), settings)
+
+
+def judge_submission(submission: Submission, settings: Settings) -> Report:
+    """With no note on the written questions, which a batch marks."""
     try:
         return _report(submission, settings)
     except GraderError as error:
@@ -44,9 +50,10 @@ def _report(submission: Submission, settings: Settings) -> Report:
     exercises, notes = [], []
     for ref in refs:
         try:
-            with Session(load(ref), submission, outline, settings) as session:
-                exercises += session.results()
-                notes += session.notes()
+            if load(ref).exercises:
+                with Session(load(ref), submission, outline, settings) as session:
+                    exercises += session.results()
+                    notes += session.notes()
         except GraderError:
             raise
         except Exception as error:
@@ -56,7 +63,8 @@ def _report(submission: Submission, settings: Settings) -> Report:
     broken = [(cell.label, *error) for cell in outline.cells for error in cell.errors][:MAX_NOTES]
     notes += [f"Python cannot read {where}, line {line}: {why}." for where, line, why in broken]
     score, most = (round(sum(getattr(each, key) for each in exercises), 4) for key in ("score", "max_score"))
-    return Report(submission.name, "graded", None, score, most, exercises, list(dict.fromkeys(notes)))
+    answers = answers_in(submission.cells, settings)
+    return Report(submission.name, "graded", None, score, most, exercises, list(dict.fromkeys(notes)), answers=answers)
 
 
 def _reweigh(result: ExerciseResult, points: float) -> None:
