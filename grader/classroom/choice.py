@@ -3,7 +3,6 @@
 from contextlib import suppress
 from itertools import groupby
 
-import msgspec
 from msgspec import Struct, field
 
 from grader.catalogue import LabRef, built_in, load
@@ -11,9 +10,10 @@ from grader.classroom.names import ARCHIVES, DOCUMENTS
 from grader.classroom.work import Item, Work, labs_in
 from grader.errors import GraderError, Unreadable
 from grader.judge.detect import holds
-from grader.judge.grading import grade_submission
+from grader.judge.grading import judge_submission
+from grader.judge.questions import answers_in, full_name
 from grader.judge.session import Settings
-from grader.report.results import Report
+from grader.report.results import Answer, Report
 from grader.sandbox.launch import confinement_gaps
 from grader.submission.read import SUFFIXES, Cell, Submission, is_notebook
 
@@ -34,6 +34,7 @@ class Choice(Struct):
 class Outcome(Report):
     choices: list[Choice] = field(default_factory=list)
     unread: dict[str, str] = field(default_factory=dict)  # files that may have been work → why they cannot be read
+    answered_in: dict[str, str] = field(default_factory=dict)  # a written question → the file with its answer
 
 
 def grade_all(works: list[Work], settings: Settings, unconfined: bool) -> list[Outcome]:
@@ -60,7 +61,11 @@ def grade_work(work: Work, settings: Settings) -> Outcome:
     else:
         score, most = (round(sum(getattr(each, key) for each in reports), 4) for key in ("score", "max_score"))
         outcome = Outcome(reports[0].submission, "graded", None, score, most, exercises, notes)
-    return msgspec.structs.replace(outcome, choices=choices, unread={item.path: why for item, why in chooser.damaged})
+    answers = chooser.answers(reports)
+    outcome.choices, outcome.unread = choices, {item.path: why for item, why in chooser.damaged}
+    outcome.answers = [answer for answer, _ in answers.values()]
+    outcome.answered_in = {name: file for name, (answer, file) in answers.items() if answer.text}
+    return outcome
 
 
 class _Chooser:
@@ -85,7 +90,7 @@ class _Chooser:
                     message = f"More than {MAX_TRIED} files hold the same lab. Hand in only the one that counts."
                     return Report(item.path, "unreadable", message), None
                 tried[item] = self._try(item, ref)
-                if tried[item][0].passed:
+                if tried[item][0].passed and all(each.text for each in tried[item][0].answers):
                     break
             if any(_is_attempted(report) for report, _ in tried.values()):
                 break
@@ -98,6 +103,19 @@ class _Chooser:
         report, helpers = tried[best]
         others = {item.path: tried[item][0].score if item in tried else None for item in holders if item is not best}
         return report, Choice(load(ref).name, best.path, _why(best, holders), others, helpers) if ref else None
+
+    def answers(self, reports: list[Report]) -> dict[str, tuple[Answer, str]]:
+        """By question, each with its file: a graded one or, if that has no answer, any other."""
+        graded = [(report.submission, report.answers) for report in reports if report.status == "graded"]
+        rest = (item for item in self._cells if item.path not in dict(graded))
+        others = [(item.path, answers_in(self._cells[item], self._settings)) for item in rest]
+        found: dict[str, tuple[Answer, str]] = {}
+        for file, answers in graded + others:
+            for answer in answers:
+                name = full_name(answer.lab, answer.question)
+                if name not in found or (not found[name][0].text and answer.text is not None):
+                    found[name] = answer, file
+        return found
 
     def notes(self, choices: list[Choice]) -> list[str]:
         """For the student, who may have meant another file."""
@@ -114,7 +132,7 @@ class _Chooser:
     def _try(self, item: Item, ref: LabRef | None) -> tuple[Report, list[str]]:
         used: dict[str, None] = {}
         submission = Submission(item.path, self._cells[item], self._work.own_files(item, used))
-        return grade_submission(submission, self._settings._replace(labs=[ref] if ref else [])), list(used)
+        return judge_submission(submission, self._settings._replace(labs=[ref] if ref else [])), list(used)
 
     def _lost(self, has_blanks: bool) -> Report | None:
         """A lab that no file attempts may be in one that cannot be read, so that a 0 would be false."""
@@ -145,16 +163,19 @@ def _may_have_been_work(item: Item) -> bool:
 
 
 def _is_attempted(report: Report) -> bool:
+    if report.status == "graded" and not report.exercises:
+        return any(each.text for each in report.answers)
     return report.status != "graded" or any(each.status != "missing" for each in report.exercises)
 
 
-def _rank(report: Report) -> tuple[bool, bool, bool, float]:
+def _rank(report: Report) -> tuple[bool, bool, bool, float, int]:
     """A file that we failed to grade might have scored best, so only one that passes outranks it."""
     return (
         report.passed,
         report.status == "not-graded",
         _is_attempted(report),
         -1 if report.score is None else report.score,
+        sum(bool(each.text) for each in report.answers),
     )
 
 
