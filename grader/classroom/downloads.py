@@ -162,7 +162,7 @@ def _student(named: list[Named], shares_id: bool) -> Student:
     label = named[0].label
     name = unicodedata.normalize("NFC", label.name or label.id)
     uploads = [
-        Upload(_own_path(each, file), file, each.label.upload, each.label.time, each.label.late)
+        Upload(_own_path(each, file), file, each.label.upload, each.label.time, each.label.late, each.entry.name)
         for each in named
         for file in each.entry.files
     ]

@@ -13,6 +13,8 @@ from grader.classroom.tree import grouped
 from grader.errors import GraderError
 from grader.submission.platforms import BLACKBOARD, BRIGHTSPACE, CANVAS, MOODLE
 
+NO_SUBMISSION = "no submission"
+
 
 class Match(NamedTuple):
     people: list[Person]
@@ -66,7 +68,7 @@ class Enrolment:
             enrolled.absent.append(
                 absent := Student(f"line {person.line}", person.name or person.id, person.id, person=person)
             )
-            enrolled.unmatched[absent.key] = "several submissions" if person in claims else "no submission"
+            enrolled.unmatched[absent.key] = "several submissions" if person in claims else NO_SUBMISSION
         return enrolled
 
 

@@ -1,7 +1,8 @@
 """A student, and what they handed in."""
 
+import unicodedata
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -17,6 +18,7 @@ class Upload(NamedTuple):
     order: int = 0  # greater for a later upload, where the platform tells
     time: datetime | None = None
     late: bool = False
+    downloaded_as: str = ""  # the platform's name for the file, or for the zip or folder that holds it
 
 
 class Person(NamedTuple):
@@ -57,6 +59,28 @@ class Student:
     logins: list[str] = field(default_factory=list)  # what else the download says that a gradebook may know
     person: Person | None = None
     group: str = ""  # if the uploads are a group's
+    tag: str = ""  # names the work in marks.csv, so a group's members share it
+    has_namesake: bool = False
+
+    @property
+    def real_name(self) -> str:
+        return (self.person and self.person.name) or self.name
+
+    @property
+    def shown_id(self) -> str:
+        return self.id or (self.person.id if self.person else "")
+
+    @property
+    def detail(self) -> str:
+        """What tells them from a namesake."""
+        return self.shown_id or (self.key if self.has_namesake else "")
+
+    def alphabetically(self) -> tuple[str, str]:
+        return unicodedata.normalize("NFKD", self.real_name).casefold(), self.key
+
+    def as_group(self) -> "Student":
+        """Without anything that is one member's alone."""
+        return replace(self, name=self.group, id="", logins=[], person=None, has_namesake=False)
 
     @property
     def known_as(self) -> set[str]:
@@ -84,6 +108,13 @@ class Student:
         ]
         by = self.person.late_by if self.person else None
         return Lateness(max(times, default=None), by, any(upload.late for upload in uploads))
+
+
+class Class(NamedTuple):
+    students: list[Student]  # each gets a row
+    absent: list[Student]  # in the gradebook, with no work and no score from the instructor
+    unmatched: dict[str, str]  # by a student's key
+    passed_over: dict[str, str]  # by path
 
 
 def _stamped(file: File) -> datetime | None:
