@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from classes import text_cell as text
 from helpers import SARSA_LAB, TD0, notebook, reference, write
 
 import grader
@@ -14,10 +15,6 @@ WHY = "**Question 1.** Why does a constant step size $\\alpha$ never settle?"
 WHEN = "### Question 10\nWhen would you choose TD(0) over Monte Carlo, and why?"
 PROMPTS = {"why": WHY, "when": WHEN}
 NOISE, EARLY = "Each reward adds noise.", "When episodes are long."
-
-
-def text(source, grade_id=None, kind="markdown"):
-    return {"cell_type": kind, "source": source, "metadata": {"nbgrader": {"grade_id": grade_id}} if grade_id else {}}
 
 
 def found(*cells, prompts=PROMPTS):

@@ -82,12 +82,12 @@ def test_a_wrong_override_stops_the_run(tmp_path, toml, message):
 def test_an_override_for_a_student_who_handed_in_nothing(tmp_path, key):
     grade_here(tmp_path, {"leeann_1_1_a.py": TD0}, toml=f"students.'{key}'.score = 4", gradebook=CANVAS)
     assert uploaded(tmp_path / "out", "ID", "TD (1)") == {"1": "100.00", "2": "40.00"}
-    assert scores(tmp_path / "out", "final_score") == {"leeann": "10", "Roy, Bo": "4"}
+    assert scores(tmp_path / "out", "final_score") == {"Lee, Ann": "10", "Roy, Bo": "4"}
 
 
 def test_an_extension_for_a_student_who_handed_in_nothing_gives_no_row(tmp_path):
     grade_here(tmp_path, {"leeann_LATE_1_1_a.py": TD0}, toml=LATE + "students.2.days_late = 0", gradebook=CANVAS)
-    assert scores(tmp_path / "out", "final_score") == {"leeann": "9"}
+    assert scores(tmp_path / "out", "final_score") == {"Lee, Ann": "9"}
 
 
 def test_lateness_is_that_of_the_files_that_were_used(tmp_path):

@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
@@ -15,14 +15,17 @@ from msgspec.structs import asdict
 
 from grader.catalogue import LabRef, built_in, load, resolve
 from grader.errors import GraderError, suggestion
+from grader.judge.questions import questions_in
 from grader.judge.session import Settings
-from grader.report.results import Feedback, show
+from grader.report.results import Feedback, printable, show
 from grader.sandbox.messages import Limits
+from grader.shapes.exercise import Question
 
 if TYPE_CHECKING:  # grading one file comes this way too, and needs none of it
     from grader.classroom.students import Lateness, Student
 
 Amount = Annotated[float, Meta(ge=0, le=1e6)]
+Points = Annotated[float, Meta(gt=0, le=1e6)]
 Percent = Annotated[float, Meta(ge=0, le=100)]
 
 
@@ -39,17 +42,29 @@ class Override(Struct, forbid_unknown_fields=True):
     note: str = ""
 
 
+class Written(Struct, forbid_unknown_fields=True):
+    points: Points
+    prompt: str = ""
+
+
+class HandMark(Struct, forbid_unknown_fields=True):
+    points: Amount | None = None
+    comment: str = ""
+
+
 class Policy(Struct, forbid_unknown_fields=True):
     """The file's keys."""
 
     labs: list[str] = []
-    points: dict[str, Annotated[float, Meta(gt=0, le=1e6)]] = {}
+    points: dict[str, Points] = {}
     limits: Limits = Limits()
     convention: str = "either"
     feedback: Feedback = "full"
     late: Late | None = None
     accept_drafts: bool = False
     students: dict[str, Override] = {}
+    questions: dict[str, Written] = {}
+    behaviours: dict[str, HandMark] = {}  # by "lab.exercise/digest"
 
 
 class Mark(NamedTuple):
@@ -59,13 +74,7 @@ class Mark(NamedTuple):
     penalty: float | None
     final: float | None
     note: str
-
-    def remarks(self, score: float | None) -> list[str]:
-        late = (
-            f"Handed in {show(self.days_late)} day(s) late, which costs {show(self.penalty)}." if self.penalty else ""
-        )
-        final = f"Final score: {show(self.final)}." if self.final not in (score, None) else ""
-        return [remark for remark in (late, self.note, final) if remark]
+    remarks: list[str]  # for the student: how the final mark came about
 
 
 class Assignment(Struct):
@@ -75,23 +84,36 @@ class Assignment(Struct):
     def settings(self) -> Settings:
         policy = self.policy
         points = {
-            f"{lab.name}.{exercise.name}": policy.points[key]
-            for lab in map(load, self.labs or (built_in() if policy.points else []))
-            for exercise in lab.exercises
-            for key in (exercise.name, f"{lab.name}.{exercise.name}")
+            f"{lab}.{name}": policy.points[key]
+            for lab, name in _scored(self.labs or (built_in() if policy.points else []))
+            for key in (name, f"{lab}.{name}")
             if key in policy.points
         }
-        return Settings(self.labs, policy.limits, policy.convention, points)
+        questions = [Question(name, each.points, each.prompt) for name, each in policy.questions.items()]
+        return Settings(self.labs, policy.limits, policy.convention, points, questions=questions)
+
+    def exercises(self) -> dict[str, float]:
+        """Their points, by "lab.exercise"."""
+        given = self.settings().points
+        own = {f"{lab.name}.{each.name}": each.points for lab in map(load, self.labs) for each in lab.exercises}
+        return {name: given.get(name, points) for name, points in own.items()}
+
+    def questions(self) -> dict[str, Question]:
+        return questions_in(self.settings())
 
     def points(self) -> dict[str, float]:
-        """By "lab.exercise"."""
-        labs = map(load, self.labs)
-        return {f"{lab.name}.{each.name}": each.points for lab in labs for each in lab.exercises} | {
-            **self.settings().points
-        }
+        """Of the exercises, and then of the written questions."""
+        return self.exercises() | {name: each.points for name, each in self.questions().items()}
 
-    def check_scores(self) -> None:
-        most = round(sum(self.points().values()), 4)
+    def check_scores(self, points: Mapping[str, float]) -> None:
+        for key, given in self.policy.behaviours.items():
+            if (most := self.exercises().get(key.rpartition("/")[0])) is None:
+                raise GraderError(f"The behaviour {key!r} is of no exercise here. Copy its name from the class page.")
+            if (given.points or 0) > most:
+                raise GraderError(
+                    f"The behaviour {key!r} gets {show(given.points)} points, but the maximum is {show(most)}."
+                )
+        most = round(sum(points.values()), 4)
         for key, override in self.policy.students.items():
             if override.score is not None and override.score > most:
                 raise GraderError(
@@ -133,12 +155,23 @@ class Assignment(Struct):
 
     def mark(self, score: float | None, override: Override, lateness: "Lateness") -> Mark:
         late, days = self.policy.late, self.days_late(override, lateness)
+        notes = [override.note] if override.note else []
         if override.score is not None:
-            return Mark(days, 0, override.score, override.note or "The score was set by the instructor.")
-        if score is None:
-            return Mark(days, None, None, override.note)
-        penalty = round(score * min(days * late.percent_per_day, late.max_percent) / 100, 4) if late else 0
-        return Mark(days, penalty, round(score - penalty, 4), override.note)
+            earned = "" if score is None else f", in place of the {show(score)} that the work earned"
+            remarks = [f"Your instructor set this mark{earned}.", *notes]
+            return Mark(days, 0, override.score, override.note or "The score was set by the instructor.", remarks)
+        percent = min(days * late.percent_per_day, late.max_percent) if late else 0
+        penalty = None if score is None else round(score * percent / 100, 4)
+        remarks = []
+        if due := override.due:
+            remarks.append(f"You had an extension until {due.day} {due:%B %Y, %H:%M} (UTC{due:%z}).")
+        if percent:
+            cost = "" if score is None else f": {show(penalty)} of the {show(score)} that it earned"
+            remarks.append(f"The work counts as {counted(days, 'day')} late, which costs {show(percent)}%{cost}.")
+        elif late and override.days_late == 0 and self.days_late(Override(), lateness):
+            remarks.append("The work came after the class's due date, and that has been excused.")
+        final = None if score is None or penalty is None else round(score - penalty, 4)
+        return Mark(days, penalty, final, override.note, remarks + notes)
 
     def days_late(self, override: Override, lateness: "Lateness") -> float:
         """Each day begun counts. A bare flag that work is late counts as one."""
@@ -153,6 +186,10 @@ class Assignment(Struct):
         return int(lateness.flagged) if by is None else max(0, math.ceil(by / timedelta(days=1)))
 
 
+def counted(number: float, noun: str) -> str:
+    return f"{show(number)} {noun}{'s' * (number != 1)}"
+
+
 def load_assignment(path: Path | None, labs: Sequence[str]) -> Assignment:
     """`labs`, from the command line, take the place of the file's."""
     if path is None:
@@ -165,15 +202,28 @@ def load_assignment(path: Path | None, labs: Sequence[str]) -> Assignment:
             table["points"] = dict(_flattened(table["points"]))
         policy = msgspec.convert(table, Policy)
         policy.students = {unicodedata.normalize("NFC", key): each for key, each in policy.students.items()}
-        assignment = Assignment(
-            policy, resolve(labs or [path.parent / lab if lab.endswith(".py") else lab for lab in policy.labs])
-        )
+        assignment = Assignment(policy, resolve(labs or [_beside(path, lab) for lab in policy.labs]))
         _validate(assignment)
     except UnicodeDecodeError as error:
         raise GraderError(f"{path} is not in UTF-8, as TOML must be. Save it as UTF-8.") from error
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise GraderError(f"{path}: {str(error).replace('`$.', '`')}.{_hint(str(error))}") from error
     return assignment
+
+
+def _beside(path: Path, lab: str) -> str | Path:
+    """A lab's file or folder is relative to the assignment's file, wherever the command is run."""
+    if LabRef(lab.lower().replace("_", "-")) in built_in():
+        return lab
+    is_a_path = lab.endswith(".py") or "/" in lab or (path.parent / lab).exists() or Path(lab).exists()
+    return path.absolute().parent / lab if is_a_path else lab
+
+
+def _scored(refs: Sequence[LabRef]) -> Iterator[tuple[str, str]]:
+    """Each exercise's and each question's lab, and its name."""
+    for lab in map(load, refs):
+        yield from ((lab.name, each.name) for each in lab.exercises)
+        yield from ((lab.name, each.name) for each in lab.questions)
 
 
 def _flattened(table: dict[str, Any]) -> Iterable[tuple[str, Any]]:
@@ -185,7 +235,10 @@ def _flattened(table: dict[str, Any]) -> Iterable[tuple[str, Any]]:
 
 def _validate(assignment: Assignment) -> None:
     policy, labs = assignment.policy, [load(ref) for ref in assignment.labs or built_in()]
-    exercises = [name for lab in labs for each in lab.exercises for name in (each.name, f"{lab.name}.{each.name}")]
+    exercises = [key for lab, name in _scored(assignment.labs or built_in()) for key in (name, f"{lab}.{name}")]
+    for key in policy.questions:
+        if key in exercises or not key or key != printable(key).strip():
+            raise ValueError(f"the question {key!r} needs a plain name, which no lab here uses")
     for key in policy.points:
         if key not in exercises:
             raise ValueError(
@@ -213,6 +266,7 @@ def _hint(error: str) -> str:
     unknown = re.search(r"unknown field `(.*?)`(?: - at `\$\.(\w+))?", error)
     if not unknown:
         return ""
-    table: Any = {"limits": Limits, "late": Late, "students": Override}.get(unknown[2], Policy)
+    tables = {"limits": Limits, "late": Late, "students": Override, "questions": Written, "behaviours": HandMark}
+    table: Any = tables.get(unknown[2], Policy)
     keys = [field.name for field in msgspec.structs.fields(table)]
     return suggestion(unknown[1], keys) or f" The keys there are {', '.join(keys)}."

@@ -10,8 +10,9 @@ from grader.classroom.files import STATE_FOLDER, File
 from grader.errors import Unreadable
 from grader.submission.own import folders_above
 
-FROM_A_GRADEBOOK = ("upload.csv", "unmatched.txt")
-RESULTS = ("results.jsonl", "grades.csv", "files.csv", "index.html", *FROM_A_GRADEBOOK)
+MARKS, FEEDBACK_ZIP = "marks.csv", "feedback.zip"
+RESULTS = ("results.jsonl", "grades.csv", "files.csv", "index.html", FEEDBACK_ZIP, "upload.csv", "unmatched.txt")
+IN_RESULTS = rf"(feedback|review|questions)/(.*\.html)?|attachments/.*|{FEEDBACK_ZIP}/.*|{STATE_FOLDER}/"
 STARTERS = "student_template/"
 IN_A_CLONE = ("docs/examples/", "reference/", "tests/", "grader/", "build/")
 
@@ -31,9 +32,7 @@ def with_exclusions(files: list[File]) -> list[File]:
             inside = file.path[len(folder) :]
             if folder in clones and (inside.startswith(IN_A_CLONE) or _is_a_blank_starter(inside, file)):
                 return "it is part of rl-grader itself"
-            if folder in results and (
-                inside in RESULTS or re.fullmatch(rf"feedback/(.*\.html)?|{STATE_FOLDER}/", inside)
-            ):
+            if folder in results and (inside in (*RESULTS, MARKS) or re.fullmatch(IN_RESULTS, inside)):
                 return "it holds the results of an earlier run"
         return ""
 

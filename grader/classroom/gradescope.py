@@ -20,10 +20,12 @@ from grader.classroom.alone import grade_files
 from grader.classroom.assignment import Assignment, Mark, Override
 from grader.classroom.excluded import with_exclusions
 from grader.classroom.files import list_files
+from grader.classroom.marks import ItemMark, item_marks
 from grader.classroom.students import Lateness
 from grader.errors import GraderError
 from grader.files import write_atomically
-from grader.report.results import FORMAT_VERSION, Report
+from grader.judge.questions import full_name
+from grader.report.results import FORMAT_VERSION, Answer, ExerciseResult, Report, show
 from grader.report.terminal import plain_text
 from grader.sandbox.launch import confinement_gaps
 from grader.sandbox.messages import NO_LANDLOCK, Limits
@@ -62,7 +64,7 @@ class Metadata(Struct):
 def write_zip(assignment: Assignment, out: Path) -> None:
     if not assignment.labs:
         raise GraderError("Say which labs to grade, with --lab or --assignment.")
-    assignment.check_scores()
+    assignment.check_scores(assignment.exercises())  # Gradescope adds what is marked by hand there
     if out.exists() and not out.read_bytes().endswith(SIGNATURE):
         raise GraderError(f"{out} exists, and was not written by the grader. Choose another name with --out.")
     seed = secrets.randbits(63)
@@ -98,23 +100,39 @@ def results(root: Path) -> dict[str, Any]:
     assignment, about = plan.assignment, Metadata()
     with suppress(FileNotFoundError):
         about = msgspec.json.decode((root / "submission_metadata.json").read_bytes(), type=Metadata)
-    report = _grade(root / "submission", plan).limited_to(assignment.policy.feedback)
-    earned = round(sum(result.score for result in report.exercises), 4)  # also where another lab could not be read
+    whole = _grade(root / "submission", plan)
+    report = whole.limited_to(assignment.policy.feedback)
+    marks = {each.item: each for each in item_marks(whole, assignment.exercises(), assignment.policy.behaviours, {})}
+    earned = round(sum(each.points or 0 for each in marks.values()), 4)  # also where another lab could not be read
     mark = _mark(earned, assignment, about)
     remarks = [f"Not graded. {report.message}"] if report.message else report.notes
-    tests = [
-        {
-            "name": f"{result.lab}: {result.name}",
-            "score": result.score,
-            "max_score": result.max_score,
-            "status": "passed" if result.status == "passed" else "failed",
-            "output": plain_text(result),
-            "output_format": "text",
-        }
-        for result in report.exercises
-    ]
-    output = "\n".join([*remarks, *mark.remarks(earned)])
+    tests = [_test(result, marks[full_name(result.lab, result.name)]) for result in report.exercises]
+    tests += map(_for_markers, report.answers)
+    final = [f"Final score: {show(mark.final)}."] * (mark.final != earned)
+    output = "\n".join([*final, *mark.remarks, *remarks])
     return {"score": mark.final, "output": output, "output_format": "text", "tests": tests}
+
+
+def _test(result: ExerciseResult, mark: ItemMark) -> dict[str, Any]:
+    given = "" if mark.by_hand is None else f"Your instructor gives this answer {show(mark.by_hand)}."
+    return {
+        "name": f"{result.lab}: {result.name}",
+        "score": mark.points,
+        "max_score": result.max_score,
+        "status": "passed" if result.status == "passed" or mark.points == mark.out_of else "failed",
+        "output": "\n".join(filter(None, [given, mark.comment, plain_text(result)])),
+        "output_format": "text",
+    }
+
+
+def _for_markers(answer: Answer) -> dict[str, Any]:
+    """An entry with no score only informs."""
+    return {
+        "name": f"{full_name(answer.lab, answer.question)} (marked by hand)",
+        "status": "passed" if answer.text else "failed",
+        "output": answer.text or "No answer was found.",
+        "output_format": "text",
+    }
 
 
 def _mark(score: float, assignment: Assignment, about: Metadata) -> Mark:

@@ -3,49 +3,92 @@
 import hashlib
 import re
 from collections.abc import Mapping, Sequence
-from urllib.parse import quote
 
 import msgspec
+from msgspec import field
+from msgspec.structs import asdict
 
-from grader.classroom.assignment import Assignment, Mark
+from grader.classroom.assignment import Assignment
 from grader.classroom.choice import Outcome
-from grader.classroom.spreadsheet import write_csv
+from grader.classroom.marks import ItemMark, total
+from grader.classroom.spreadsheet import as_text, write_csv
 from grader.classroom.students import Lateness, Student
 from grader.classroom.work import may_be_code
 from grader.errors import Unreadable
-from grader.report.results import Report, printable, show
+from grader.report.results import show
+
+DRAFT = "This is a draft that was never submitted, so it has no final score."
+UNMARKED = "Not marked yet:"
 
 
 class Row(Outcome):
+    """`score` is the checks' alone, and `max_score` includes the written questions."""
+
     student: str = ""
     student_id: str = ""
     group: str = ""
     draft: bool = False
     days_late: float = 0
     late_penalty: float | None = None
-    final_score: float | None = None  # after the penalty or an override
+    final_score: float | None = None  # after marks by hand, and the penalty or an override
     override_note: str = ""
     feedback: str = ""  # the page's path in the results folder
+    is_overridden: bool = False
+    marks: list[ItemMark] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)  # for the student: how the final score came about
 
     @classmethod
-    def of(cls, student: Student, report: Report, assignment: Assignment) -> "Row":
-        row = cls(**msgspec.structs.asdict(report), student=student.name, student_id=student.id, group=student.group)
-        row.draft, row.feedback = bool(student.person and student.person.draft), page_of(student)
+    def of(cls, student: Student, outcome: Outcome, marks: list[ItemMark], assignment: Assignment) -> "Row":
+        row = cls(**asdict(outcome), student=student.real_name, student_id=student.shown_id, group=student.group)
+        row.draft, row.feedback, row.marks = bool(student.person and student.person.draft), page_of(student), marks
         lateness = Lateness()
         try:
             lateness = student.lateness({path for each in row.choices for path in (each.file, *each.helpers)})
         except Unreadable as error:
             row.notes = [*row.notes, str(error)] if assignment.policy.late else row.notes
-        score = report.score
-        if row.draft and not assignment.policy.accept_drafts:
-            score, row.notes = None, [*row.notes, "This is a draft that was never submitted, so it has no final score."]
-        mark = assignment.mark(score, assignment.override(student), lateness)
-        row.days_late, row.late_penalty, row.final_score, row.override_note = mark
+        override, is_held = assignment.override(student), row.draft and not assignment.policy.accept_drafts
+        mark = assignment.mark(None if is_held else total(marks), override, lateness)
+        row.days_late, row.late_penalty, row.final_score, row.override_note, row.remarks = mark
+        row.is_overridden = override.score is not None
+        if row.final_score is None:
+            waiting = f"{UNMARKED} {', '.join(row.unmarked)}." if row.status == "graded" and row.unmarked else ""
+            row.remarks = [*filter(None, [DRAFT * is_held, waiting]), *row.remarks]
+        if row.score is not None or row.final_score is not None:
+            row.max_score = row.out_of
         return row
 
     @property
-    def link(self) -> str:
-        return quote(self.feedback)
+    def out_of(self) -> float:
+        return round(sum(each.out_of for each in self.marks), 4)
+
+    @property
+    def headline(self) -> str:
+        if self.final_score is None:
+            return "No final mark yet"
+        return f"Final mark: {show(self.final_score)}/{show(self.out_of)}"
+
+    @property
+    def is_marked_by_hand(self) -> bool:
+        """In some part, or else it is waiting to be."""
+        return bool(self.answers) or any(each.by_hand is not None or each.comment for each in self.marks)
+
+    @property
+    def has_full_marks(self) -> bool:
+        return self.final_score is not None and self.final_score >= self.out_of - 1e-3
+
+    @property
+    def unmarked(self) -> list[str]:
+        return [each.item for each in self.marks if each.points is None]
+
+    @property
+    def by_hand(self) -> float | None:
+        """What people have added to the checks' points, or taken from them."""
+        changes = [each.by_hand - (each.automatic or 0) for each in self.marks if each.by_hand is not None]
+        return round(sum(changes), 4) if changes else None
+
+    @property
+    def review(self) -> str:
+        return review_of(self.feedback)
 
     @property
     def mistake_ids(self) -> list[str]:
@@ -53,35 +96,53 @@ class Row(Outcome):
 
     @property
     def problems(self) -> list[str]:
-        unnamed = [
-            f"{each.name} {each.status}" for each in self.exercises if each.status != "passed" and not each.mistakes
-        ]
-        return self.mistake_ids + unnamed
+        unnamed = (each for each in self.exercises if each.status != "passed" and not each.mistakes)
+        return self.mistake_ids + [f"{each.lab}.{each.name} {each.status}" for each in unnamed]
 
-    def remarks(self) -> list[str]:
-        return Mark(self.days_late, self.late_penalty, self.final_score, self.override_note).remarks(self.score)
+    @property
+    def why_no_mark(self) -> str:
+        if self.status != "graded":
+            return f"the submission is {self.status}"
+        return "a draft" if DRAFT in self.remarks else "not fully marked yet"
 
 
 def page_of(student: Student) -> str:
-    stem = re.sub(r"\W+", "-", student.name).strip("-")[:40]
+    name, detail = (re.sub(r"\W+", "-", each).strip("-") for each in (student.name, student.detail))
+    stem = f"{name[:25]}-{detail[:25]}" if student.has_namesake else name[:40]
     return f"feedback/{stem}-{hashlib.sha256(student.key.encode()).hexdigest()[:8]}.html"
+
+
+def review_of(page: str) -> str:
+    """The instructor's page, which is kept apart from those that are handed out."""
+    return page.replace("feedback/", "review/", 1)
 
 
 def results_jsonl(rows: Sequence[Row]) -> bytes:
     return msgspec.json.Encoder().encode_lines(rows)
 
 
-def grades_csv(rows: Sequence[Row], exercises: Sequence[str]) -> bytes:
-    """What could not be graded is blank, never 0."""
-    totals = ["score", "max_score", "days_late", "late_penalty", "final_score"]
+def grades_csv(rows: Sequence[Row], items: Sequence[str]) -> bytes:
+    """What could not be graded, or is not marked yet, is blank and never 0."""
+    by_hand = ["by_hand"] * any(row.by_hand is not None for row in rows)
+    totals = ["score", *by_hand, "max_score", "days_late", "late_penalty", "final_score"]
     table: list[list[object]] = [
-        ["student", "student_id", "submission", "status", *exercises, *totals, "mistakes", "reason", "feedback"]
+        [
+            "student",
+            "student_id",
+            "submission",
+            "status",
+            *map(as_text, items),
+            *totals,
+            "mistakes",
+            "reason",
+            "feedback",
+        ]
     ]
     for row in rows:
-        scores = {f"{each.lab}.{each.name}": each.score for each in row.exercises}
         unscored = [f"{each.name}: {each.status}." for each in row.exercises if each.status not in ("passed", "failed")]
-        reason = " ".join(filter(None, [row.message, *unscored, *row.notes, row.override_note]))
-        numbers = [*map(scores.get, exercises), *(getattr(row, name) for name in totals)]
+        held = [each for each in row.remarks if each.startswith((DRAFT, UNMARKED))]
+        reason = " ".join(filter(None, [row.message, *unscored, *row.notes, *held, row.override_note]))
+        numbers = [*(each.points for each in row.marks), *(getattr(row, name) for name in totals)]
         texts = (
             [row.student, row.student_id, row.submission, row.status],
             ["; ".join(row.mistake_ids), reason, row.feedback],
@@ -100,16 +161,13 @@ def files_csv(students: Sequence[Student], rows: Sequence[Row], passed_over: Map
     """What became of each file that is code or was used, and of whatever is no student's."""
     table = [["file", "student", "use", "why"]]
     for student, row in zip(students, rows, strict=True):
-        uses = _uses(row)
-        for file in (upload.file for upload in student.uploads):
-            if file.path in uses or may_be_code(file.name):
-                unused = "passed over", file.excluded or row.unread.get(file.path) or "it was not needed for any lab"
-                table += [[file.path, student.name, *use] for use in uses.get(file.path, [unused])]
+        table += [[path, row.student, *use] for path, uses in uses_of(student, row).items() for use in uses]
     table += [[path, "", "passed over", why] for path, why in passed_over.items()]
     return write_csv(map(as_text, line) for line in table)
 
 
-def _uses(row: Row) -> dict[str, list[tuple[str, str]]]:
+def uses_of(student: Student, row: Row) -> dict[str, list[tuple[str, str]]]:
+    """By path: what was done with each file that is code or was used, and why."""
     uses: dict[str, list[tuple[str, str]]] = {}
     for choice in row.choices:
         uses.setdefault(choice.file, []).append((f"graded for {choice.lab}", choice.why))
@@ -118,10 +176,9 @@ def _uses(row: Row) -> dict[str, list[tuple[str, str]]]:
         for other in (other for other in choice.others if other not in choice.helpers):
             scored = "" if choice.others[other] is None else f"it scores {show(choice.others[other])}, and "
             uses.setdefault(other, []).append((f"passed over for {choice.lab}", f"{scored}{choice.file} was chosen"))
+    for path in row.answered_in.values():
+        uses.setdefault(path, [("read for written answers", "")])
+    for file in (upload.file for upload in student.uploads if may_be_code(upload.file.name)):
+        why = file.excluded or row.unread.get(file.path) or "it was not needed for any lab"
+        uses.setdefault(file.path, [("passed over", why)])
     return uses
-
-
-def as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    cell = printable(cell)
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell

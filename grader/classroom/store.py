@@ -8,7 +8,7 @@ import hashlib
 import secrets
 import shutil
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -19,7 +19,7 @@ from msgspec import Struct
 
 from grader.catalogue import Cases, LabRef, load, private_cases, public_cases
 from grader.classroom.choice import Outcome
-from grader.classroom.excluded import RESULTS
+from grader.classroom.excluded import MARKS, RESULTS
 from grader.classroom.files import STATE_FOLDER
 from grader.errors import GraderError
 from grader.files import PARTIAL_SUFFIX, write_atomically
@@ -62,11 +62,11 @@ def opened(folder: Path) -> Iterator["Store"]:
 
 class Store:
     def __init__(self, folder: Path, journal: IO[bytes]) -> None:
-        self._folder, self._state, self._journal = folder, folder / STATE_FOLDER, journal
+        self.folder, self._state, self._journal = folder, folder / STATE_FOLDER, journal
         self._digests: dict[str, set[str]] = defaultdict(set)
         self._reports: dict[str, Outcome] = {}
         self._current: list[Wrote | Graded] = []
-        self._waiting: list[str] = []
+        self._waiting: dict[str, None] = {}
         self.recalled = 0
         decoder = msgspec.json.Decoder(Wrote | Graded)
         journal.seek(0)
@@ -97,7 +97,7 @@ class Store:
     def recall(self, key: str) -> Outcome | None:
         if report := self._reports.get(key):
             self._current.append(Graded(key, report))
-            self.recalled += 1
+            self.recalled += bool(report.submission)
         return report
 
     def remember(self, key: str, report: Outcome) -> None:
@@ -108,39 +108,69 @@ class Store:
         """Refuse if any of these files, or of those that earlier runs wrote, is there and is not as we left it."""
         for name in sorted({*names, *self._digests}):
             with suppress(FileNotFoundError):
-                if _digest((self._folder / name).read_bytes()) not in self._digests.get(name, ()):
+                if _digest_of(self.folder / name) not in self._digests.get(name, ()):
                     raise GraderError(
-                        f"{self._folder / name} was not written by the grader, or has been edited since. "
+                        f"{self.folder / name} was not written by the grader, or has been edited since. "
                         "Move it away, or choose another --out."
                     )
 
     def write(self, name: str, content: bytes) -> None:
-        self._record(Wrote(name, digest := _digest(content)))
-        is_known = digest in self._digests[name]
-        self._digests[name].add(digest)
+        is_known = (digest := _digest(content)) in self._digests[name]
+        self._note(name, digest)
         with suppress(FileNotFoundError):
-            if is_known and name not in RESULTS and (self._folder / name).read_bytes() == content:
+            if is_known and name not in RESULTS and (self.folder / name).read_bytes() == content:
                 return
-        self._waiting += [name] * self._is_a_regrade
-        write_atomically((self._state / WAITING if self._is_a_regrade else self._folder) / name, content, self._state)
+        write_atomically(self._destination(name), content, self._state)
 
-    def finish(self) -> None:
-        """Replace the earlier run's files. Its marks go first and the new ones come last, so none is ever stale."""
+    def read(self, name: str) -> bytes:
+        """What this run has written."""
+        return ((self._state / WAITING if name in self._waiting else self.folder) / name).read_bytes()
+
+    def stream(self, name: str, write: Callable[[IO[bytes]], None]) -> None:
+        """As `write`, for a file that may be too large for memory."""
+        partial, path = self._state / f"large{PARTIAL_SUFFIX}", self._destination(name)
+        with partial.open("wb") as file:
+            write(file)
+        self._note(name, _digest_of(partial))
+        path.parent.mkdir(exist_ok=True)
+        partial.replace(path)
+
+    def finish(self, marks: bytes, marks_as_read: bytes | None) -> None:
+        """Replace the earlier run's files. Its marks go first and the new ones come last, so none is ever stale.
+
+        marks.csv is other people's too, so it is never removed, and is replaced only if it is as it was read.
+        """
         if self._is_a_regrade:
             self.check_ours()  # again, since grading takes a while
+        for name in (*(name for name in self._digests if name in RESULTS), MARKS):
+            with suppress(FileNotFoundError):
+                (self.folder / name).open("r+b").close()  # on Windows, fails while a spreadsheet has it open
+        sheet = self.folder / MARKS
+        if (sheet.read_bytes() if sheet.exists() else None) != marks_as_read:
+            raise GraderError(f"{sheet} was changed during the run, and is left as it is. Run the same command again.")
+        if marks != marks_as_read:
+            write_atomically(sheet, marks, self._state)
+        if self._is_a_regrade:
             written = {record.path for record in self._current if isinstance(record, Wrote)}
-            for name in (name for name in self._digests if name in RESULTS):
-                with suppress(FileNotFoundError):
-                    (self._folder / name).open("r+b").close()  # on Windows, fails while a spreadsheet has it open
             for name in sorted(self._digests, key=lambda name: name not in RESULTS):
                 if name in RESULTS or name not in written:
-                    (self._folder / name).unlink(missing_ok=True)
+                    (self.folder / name).unlink(missing_ok=True)
             for name in self._waiting:
-                (self._folder / name).parent.mkdir(exist_ok=True)
-                (self._state / WAITING / name).replace(self._folder / name)
+                (self.folder / name).parent.mkdir(exist_ok=True)
+                (self._state / WAITING / name).replace(self.folder / name)
             shutil.rmtree(self._state / WAITING)
         self._journal.close()
         write_atomically(self._state / JOURNAL, msgspec.json.Encoder().encode_lines(self._current))
+
+    def _destination(self, name: str) -> Path:
+        if not self._is_a_regrade:
+            return self.folder / name
+        self._waiting[name] = None
+        return self._state / WAITING / name
+
+    def _note(self, name: str, digest: str) -> None:
+        self._record(Wrote(name, digest))
+        self._digests[name].add(digest)
 
     def _record(self, record: Wrote | Graded) -> None:
         self._current.append(record)
@@ -150,3 +180,11 @@ class Store:
 
 def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
+
+
+def _digest_of(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb", buffering=0) as file:
+        while block := file.read(2**16):
+            digest.update(block)
+    return digest.hexdigest()[:32]

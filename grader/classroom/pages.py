@@ -1,0 +1,50 @@
+"""A student's page, and what all of a class's pages share. Jinja escapes every value, so students' text stays text."""
+
+from functools import cache
+from typing import Any
+from urllib.parse import quote
+
+from markupsafe import Markup
+
+from grader.classroom.rows import Row
+from grader.report.html import templates
+from grader.report.results import Feedback, Report, printable
+
+
+@cache
+def macros(template: str) -> Any:
+    """Calling a macro costs far less than rendering a template."""
+    return templates().get_template(template).module
+
+
+def framed(title: str, body: Markup, is_for_staff: bool = True) -> bytes:
+    before, between, after = _frame(is_for_staff)
+    return b"".join([before, Markup.escape(printable(title)).encode(), between, body.encode(), after])
+
+
+@cache
+def _frame(is_for_staff: bool) -> list[bytes]:
+    return templates().get_template("frame.html").render(gap="\0", is_for_staff=is_for_staff).encode().split(b"\0")
+
+
+def link(page: str, anchor: str = "") -> str:
+    return f"{quote(page)}#{quote(anchor)}" if anchor else quote(page)
+
+
+def as_lines(text: str) -> str:
+    """As `printable`, but with its lines and their indentation."""
+    text = text.expandtabs(4)
+    return text if text.replace("\n", "").isprintable() else "\n".join(map(printable, text.split("\n")))
+
+
+def marked(row: Row, detail: str, feedback: Feedback) -> Markup:
+    """The final mark, how it came about, and as much of the checks' report as `feedback` allows."""
+    shown = row.limited_to(feedback)
+    score, most = (round(sum(getattr(each, key) for each in row.exercises), 4) for key in ("score", "max_score"))
+    checks = Report(row.submission, "graded", None, score, most, shown.exercises, row.notes)
+    body: Markup = macros("student.html").marked(row, detail, checks, as_lines)
+    return body
+
+
+def feedback_page(row: Row, body: Markup) -> bytes:
+    return framed(f"Feedback: {row.student}", body, is_for_staff=False)
