@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 FILE = click.Path(path_type=Path, readable=False)
 lab_option = click.option("--lab", "labs", multiple=True, metavar="NAME", help="A lab's name or file. Repeatable.")
-assignment_option = click.option("--assignment", type=FILE, metavar="TOML", help="Labs, points, limits and lateness.")
+assignment_option = click.option(
+    "--assignment", type=FILE, metavar="TOML", help="Labs, points, questions and lateness."
+)
 
 
 class Grade(click.Group):
@@ -208,5 +210,11 @@ def gradescope(labs: tuple[str, ...], assignment: Path | None, out: Path) -> Non
     from grader.classroom.assignment import load_assignment
     from grader.classroom.gradescope import write_zip
 
-    write_zip(load_assignment(assignment, labs), out)
+    write_zip(plan := load_assignment(assignment, labs), out)
     click.echo(f"Wrote {out}. Upload it under Configure Autograder.")
+    if questions := plan.questions():
+        listed = ", ".join(f"{name} ({each.points:g})" for name, each in questions.items())
+        say(
+            f"The autograder gives up to {sum(plan.exercises().values()):g} points, and only shows written answers. "
+            f"Enable manual grading in Gradescope, and add these to its outline: {listed}."
+        )
