@@ -1,6 +1,5 @@
 """Reports as HTML that needs nothing from the network. Jinja escapes every value, so students' text stays text."""
 
-from collections.abc import Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -53,9 +52,5 @@ def fragment(report: Report) -> str:
     return templates().get_template("fragment.html").render(report=report)
 
 
-def page(report: Report, title: str = "", remarks: Sequence[str] = ()) -> str:
-    return (
-        templates()
-        .get_template("feedback.html")
-        .render(report=report, title=title or report.submission, remarks=remarks)
-    )
+def page(report: Report) -> str:
+    return templates().get_template("feedback.html").render(report=report, title=report.submission)
