@@ -38,6 +38,10 @@ class _SavedCell(msgspec.Struct):
     metadata: Any = None
 
     @property
+    def text(self) -> str:
+        return "".join(self.source) if isinstance(self.source, list) else self.source or ""
+
+    @property
     def grade_id(self) -> str:
         match self.metadata:
             case {"nbgrader": {"grade_id": str(grade_id)}}:
@@ -127,7 +131,7 @@ def _refuse_conflict(text: str) -> None:
 
 def _notebook_cells(text: str) -> list[Cell]:
     try:
-        notebook = msgspec.convert(json.loads(text), _SavedNotebook)  # `json`, like Jupyter, takes NaN and half-emoji
+        notebook = _parsed(text)
     except RecursionError as error:
         raise Unreadable("The notebook's JSON is nested far too deeply to be a notebook.") from error
     except msgspec.ValidationError as error:
@@ -143,9 +147,16 @@ def _notebook_cells(text: str) -> list[Cell]:
     if len(saved) > MAX_CELLS:
         raise Unreadable(f"The notebook has more than the limit of {MAX_CELLS:,} cells.")
     return [
-        Cell(f"cell {number}", _tidy("".join(cell.source or "")), cell.cell_type or "code", cell.grade_id)
+        Cell(f"cell {number}", _tidy(cell.text), cell.cell_type or "code", cell.grade_id)
         for number, cell in enumerate(saved, 1)
     ]
+
+
+def _parsed(text: str) -> _SavedNotebook:
+    try:
+        return msgspec.json.decode(text, type=_SavedNotebook)  # several times quicker, as it skips the outputs
+    except (msgspec.DecodeError, ValueError):
+        return msgspec.convert(json.loads(text), _SavedNotebook)  # `json`, like Jupyter, takes NaN and half-emoji
 
 
 def _upgrade(text: str) -> list[_SavedCell]:
