@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from grader.authoring.lab import Lab
 from grader.catalogue import LabRef, built_in, load
@@ -27,8 +28,14 @@ def held_labs(cells: list[Cell], outline: Outline) -> list[LabRef]:
 def named_labs(cells: list[Cell]) -> list[LabRef]:
     """As `held_labs`, but without parsing wherever a lab's exact name is there."""
     code = [cell for cell in cells if cell.kind == "code"]
-    named = [ref for ref in built_in() if any(_is_written(each, code) for each in load(ref).targets)]
+    defined = set(re.findall(r"(?:def|class) +(\w+)", "\n".join(cell.source for cell in code)))
+    named = [*dict.fromkeys(ref for ref, each, names in _targets() if names & defined and _is_written(each, code))]
     return named or held_labs(cells, Outline(cells))
+
+
+@cache
+def _targets() -> list[tuple[LabRef, Target, set[str]]]:
+    return [(ref, each, {each.name, *each.other_names}) for ref in built_in() for each in load(ref).targets]
 
 
 def holds(ref: LabRef, cells: list[Cell]) -> bool:
