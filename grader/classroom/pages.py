@@ -1,20 +1,46 @@
 """A student's page, and what all of a class's pages share. Jinja escapes every value, so students' text stays text."""
 
+import os
+from contextlib import suppress
 from functools import cache
 from typing import Any
 from urllib.parse import quote
 
+import platformdirs
+from jinja2 import Environment
+from jinja2.bccache import Bucket, FileSystemBytecodeCache
 from markupsafe import Markup
 
+from grader.catalogue import grader_digest
 from grader.classroom.rows import Row
 from grader.report.html import templates
 from grader.report.results import Feedback, Report, printable
 
 
+class _Compiled(FileSystemBytecodeCache):
+    """Compiling the templates takes as long as a hundred students' pages. Keeping them may fail, at no other cost."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError, EOFError):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            os.makedirs(self.directory, exist_ok=True)
+            super().dump_bytecode(bucket)
+
+
+@cache
+def _templates() -> Environment:
+    folder = platformdirs.user_cache_path("rl-grader") / f"pages-{grader_digest().hex()[:16]}"
+    templates().bytecode_cache = _Compiled(str(folder))
+    return templates()
+
+
 @cache
 def macros(template: str) -> Any:
     """Calling a macro costs far less than rendering a template."""
-    return templates().get_template(template).module
+    return _templates().get_template(template).module
 
 
 def framed(title: str, body: Markup, is_for_staff: bool = True) -> bytes:
@@ -24,7 +50,7 @@ def framed(title: str, body: Markup, is_for_staff: bool = True) -> bytes:
 
 @cache
 def _frame(is_for_staff: bool) -> list[bytes]:
-    return templates().get_template("frame.html").render(gap="\0", is_for_staff=is_for_staff).encode().split(b"\0")
+    return _templates().get_template("frame.html").render(gap="\0", is_for_staff=is_for_staff).encode().split(b"\0")
 
 
 def link(page: str, anchor: str = "") -> str:

@@ -120,7 +120,7 @@ def _places(result: ExerciseResult, code: list[tuple[str, Cell]]) -> Iterator[tu
             is_found = True
             yield path, cell, line.line, f"{name} This line {line.role}.", style
     if not is_found:
-        pattern = re.compile(rf"\bdef +{re.escape(result.name.rpartition('.')[2])}\b")
+        pattern = re.compile(rf"def +{re.escape(result.name.rpartition('.')[2])}\b")
         defs = [(path, cell, found.start()) for path, cell in code for found in pattern.finditer(cell.source)]
         for path, cell, start in defs[-1:]:
             yield path, cell, cell.source.count("\n", 0, start) + 1, f"{name} No one line is singled out.", ""
@@ -128,7 +128,8 @@ def _places(result: ExerciseResult, code: list[tuple[str, Cell]]) -> Iterator[tu
 
 def _is_there(line: Line, cell: Cell) -> bool:
     """Two modules may have one name, so the text must agree as well."""
-    if original_name(cell.label) != original_name(posixpath.basename(line.where)):
+    name = posixpath.basename(line.where)
+    if cell.label != name and not (name.endswith(".py") and original_name(cell.label) == original_name(name)):
         return False
     own = cell.source.split("\n")[line.line - 1 : line.line]
     return "".join("".join(own).split()).startswith("".join(line.source.split()))
@@ -140,5 +141,6 @@ def _listing(cell: Cell, notes: dict[int, list[Note]]) -> Markup:
         return Markup(f'<pre class="prose">{text}</pre>')
     lines = text.split("\n")
     for number in (number for number in notes if number <= len(lines)):
-        lines[number - 1] = str(macros("review.html").noted(Markup(lines[number - 1]), notes[number]))
+        style = " ".join(note.style for note in notes[number] if note.style)
+        lines[number - 1] = str(macros("review.html").noted(Markup(lines[number - 1]), notes[number], style))
     return Markup(f'<ol class="listing"><li>{"<li>".join(lines)}</ol>')

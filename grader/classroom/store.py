@@ -5,6 +5,7 @@ A regrade's files wait in that folder until all are ready, so that stopping it l
 """
 
 import hashlib
+import os
 import secrets
 import shutil
 from collections import defaultdict
@@ -78,6 +79,8 @@ class Store:
                     self._digests[record.path].add(record.digest)
         journal.write(b"\n")
         self._is_a_regrade = bool(self._digests)
+        self._destination = self._state / WAITING if self._is_a_regrade else folder
+        self._partial = f"{self._state}/next{PARTIAL_SUFFIX}"
 
     def private_cases(self, refs: list[LabRef]) -> dict[str, Cases]:
         """Drawn from this folder's own seed and kept, because Hypothesis may draw otherwise in another version."""
@@ -108,7 +111,7 @@ class Store:
         """Refuse if any of these files, or of those that earlier runs wrote, is there and is not as we left it."""
         for name in sorted({*names, *self._digests}):
             with suppress(FileNotFoundError):
-                if _digest_of(self.folder / name) not in self._digests.get(name, ()):
+                if _digest_of(f"{self.folder}/{name}") not in self._digests.get(name, ()):
                     raise GraderError(
                         f"{self.folder / name} was not written by the grader, or has been edited since. "
                         "Move it away, or choose another --out."
@@ -120,7 +123,9 @@ class Store:
         with suppress(FileNotFoundError):
             if is_known and name not in RESULTS and (self.folder / name).read_bytes() == content:
                 return
-        write_atomically(self._destination(name), content, self._state)
+        with open(self._partial, "wb") as file:
+            file.write(content)
+        self._place(name)
 
     def read(self, name: str) -> bytes:
         """What this run has written."""
@@ -128,12 +133,10 @@ class Store:
 
     def stream(self, name: str, write: Callable[[IO[bytes]], None]) -> None:
         """As `write`, for a file that may be too large for memory."""
-        partial, path = self._state / f"large{PARTIAL_SUFFIX}", self._destination(name)
-        with partial.open("wb") as file:
+        with open(self._partial, "wb") as file:
             write(file)
-        self._note(name, _digest_of(partial))
-        path.parent.mkdir(exist_ok=True)
-        partial.replace(path)
+        self._note(name, _digest_of(self._partial))
+        self._place(name)
 
     def finish(self, marks: bytes, marks_as_read: bytes | None) -> None:
         """Replace the earlier run's files. Its marks go first and the new ones come last, so none is ever stale.
@@ -162,11 +165,16 @@ class Store:
         self._journal.close()
         write_atomically(self._state / JOURNAL, msgspec.json.Encoder().encode_lines(self._current))
 
-    def _destination(self, name: str) -> Path:
-        if not self._is_a_regrade:
-            return self.folder / name
-        self._waiting[name] = None
-        return self._state / WAITING / name
+    def _place(self, name: str) -> None:
+        """Paths are strings here, since pathlib would cost as much as the writing."""
+        if self._is_a_regrade:
+            self._waiting[name] = None
+        path = f"{self._destination}/{name}"
+        try:
+            os.replace(self._partial, path)
+        except FileNotFoundError:
+            os.makedirs(os.path.dirname(path))
+            os.replace(self._partial, path)
 
     def _note(self, name: str, digest: str) -> None:
         self._record(Wrote(name, digest))
@@ -182,9 +190,9 @@ def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
-def _digest_of(path: Path) -> str:
+def _digest_of(path: str) -> str:
     digest = hashlib.sha256()
-    with path.open("rb", buffering=0) as file:
+    with open(path, "rb", buffering=0) as file:
         while block := file.read(2**16):
             digest.update(block)
     return digest.hexdigest()[:32]

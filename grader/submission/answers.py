@@ -14,7 +14,7 @@ MAX_SEARCHED = 100_000  # characters of a cell
 MAX_MATCHES = 100  # of a prompt
 ALIKE = 0.8  # the share of a prompt's words that a retyped copy must keep
 WORD = re.compile(r"[^\W_]+")
-PICTURE = re.compile(r"(?<=data:image/)[\w+]+;base64,[\w+/=]+")
+PICTURE = re.compile(r"data:image/[\w+]+;base64,[\w+/=]+")
 HEADING = re.compile(r"(?i)\s*(?:#{1,6} |<h\d)(?!\W*(?:my |our |your )?(?:answer|solution|response))")
 PLACEHOLDER = re.compile(
     r"(?im)^(?:[#*_<>(\[ ]*(?:(?:type|write|put|enter) )?your (?:answer|code|response) (?:goes )?here"
@@ -45,7 +45,7 @@ def find_answers(cells: list[Cell], prompts: Mapping[str, str]) -> dict[str, str
 
 def without_pictures(text: str) -> str:
     """Colab keeps a pasted picture in the cell's text."""
-    return PICTURE.sub("…", text)
+    return PICTURE.sub("data:image/…", text)
 
 
 class _Document:
