@@ -1,8 +1,10 @@
 """Lateness and overrides."""
 
+from unittest.mock import patch
+
 import pytest
 from classes import grade_here, grade_into, lay_out, scores, table, uploaded
-from helpers import TD0, WRONG_STATE, edited, run_grade, write
+from helpers import TD0, WRONG_STATE, edited, write
 
 from grader.classroom.assignment import load_assignment
 from grader.errors import GraderError
@@ -12,11 +14,8 @@ LATE = "late = {due = 2027-03-01T23:59:00-05:00}\n"
 
 
 def test_an_override_must_fit_one_student(tmp_path):
-    source = lay_out(tmp_path / "in", {"jo_1_3_a.py": TD0, "jo_2_4_a.py": TD0, "al_5_6_a.py": TD0})
-    refused = run_grade(
-        source, "--out", tmp_path / "out", "--assignment", write(tmp_path / "a.toml", "students.jo.score = 1")
-    )
-    assert refused.returncode == 2 and "'jo' fits 2 students" in refused.stderr
+    with pytest.raises(GraderError, match="'jo' fits 2 students"):
+        grade_here(tmp_path, {"jo_1_3_a.py": TD0, "jo_2_4_a.py": TD0, "al_5_6_a.py": TD0}, toml="students.jo.score = 1")
 
 
 def test_lateness_and_overrides(tmp_path):
@@ -40,7 +39,20 @@ def test_lateness_and_overrides(tmp_path):
     assert scores(tmp_path / "out", "final_score") == {"ana": "10", "bo": "8", "cy": "10", "di": "10", "ed": "3"}
     rows = table(tmp_path / "out")
     assert rows["bo"]["score"] == "10" and "timestamp.txt" in rows["di"]["reason"]
-    assert "wrong-state-nudged" not in (tmp_path / "out" / rows["ed"]["feedback"]).read_text(encoding="utf-8")
+    pages = {name: (tmp_path / "out" / row["feedback"]).read_text(encoding="utf-8") for name, row in rows.items()}
+    assert "wrong-state-nudged" not in pages["ed"] and "set this mark, in place of the 7" in pages["ed"]
+    assert "an extension until 10 March 2027, 00:00" in pages["cy"] and "2 days late, which costs 20%" in pages["bo"]
+    assert pages["bo"].index("Final mark: 8/10") < pages["bo"].index("Score 10/10")
+
+
+def test_labs_are_found_beside_the_assignments_file(tmp_path, monkeypatch):
+    course = lay_out(tmp_path / "course", {"gae/": "", "td0/": ""})
+    toml = write(course / "a.toml", "labs = ['gae', 'labs/b', 'c.py', 'TD0', './td0', 'elsewhere', 'td1']")
+    monkeypatch.chdir(lay_out(tmp_path, {"elsewhere/": ""}))
+    with patch("grader.classroom.assignment.resolve", return_value=[]) as resolve:
+        load_assignment(toml.relative_to(tmp_path), [])
+    beside = [course / "gae", course / "labs/b", course / "c.py", "TD0", course / "td0", course / "elsewhere", "td1"]
+    resolve.assert_called_once_with(beside)
 
 
 @pytest.mark.parametrize(
@@ -56,6 +68,10 @@ def test_lateness_and_overrides(tmp_path):
         ('feedback = "all"', "full, mistakes or score"),
         ("students.ana.days_late = 1", "needs a [late] table"),
         ("labs = [", "a.toml"),
+        ("[questions.why]\npoints = 1\npromt = ''", "Did you mean 'prompt'?"),
+        ("[questions.why]\nprompt = ''", "missing required field `points`"),
+        ("questions.agent_end.points = 1", "which no lab here uses"),
+        ("[behaviours.x]\npoint = 1", "Did you mean 'points'?"),
     ],
 )
 def test_a_wrong_assignment_file(tmp_path, toml, message):

@@ -13,9 +13,10 @@ from unittest.mock import patch
 
 import psutil
 import pytest
-from classes import RIGHT, grade_here, grade_into, many, scores, table, zipped
+from classes import RIGHT, grade_here, grade_into, many, read_csv, scores, table, zipped
 from helpers import GRADE, ROOT, TD0, WRONG_STATE, notebook, reference, run_grade, step_begins_with, write
 
+import grader
 from grader.classroom import choice, cluster, store
 from grader.classroom.assignment import load_assignment
 from grader.classroom.batch import Options, grade_class
@@ -64,10 +65,23 @@ def test_the_batch_has_cases_of_its_own(tmp_path):
     seen_in = "self.policy.tolist(), self.step_size, self.discount"
     info = max((case["info"] for case in private["TDAgent"]), key=lambda info: len(info["policy"]))
     unseen = info["policy"], info["step_size"], info["discount"]
-    write(tmp_path / "in/s0.py", step_begins_with(f"assert ({seen_in}) != {unseen}"))
-    assert run_grade(tmp_path / "in/s0.py").returncode == 0
+    write(tmp_path / "in/s0.py", step_begins_with(f"assert ({seen_in}) != {unseen}, self.policy.tolist()"))
+    assert grader.grade(tmp_path / "in/s0.py").passed
     grade_into(tmp_path / "in", tmp_path / "out")
-    assert scores(tmp_path / "out") == {"s0": "5"}
+    assert scores(tmp_path / "out", "td0.agent_step") == {"s0": "0"}
+    (page,) = (path.read_text(encoding="utf-8") for path in tmp_path.glob("out/feedback/*"))
+    assert "hidden case" in page and "AssertionError" not in page and str(info["policy"][0])[1:-1] not in page
+
+
+CLASS = 24  # enough that a run can be stopped part of the way through
+
+
+@pytest.fixture(scope="module")
+def grades(tmp_path_factory):
+    """Those of a run that nothing disturbs, on one process."""
+    folder = tmp_path_factory.mktemp("whole")
+    grade_into(many(folder / "in", CLASS), folder / "out", "--jobs", "1")
+    return table(folder / "out")
 
 
 def wait_until(condition):
@@ -80,32 +94,31 @@ def wait_for_pages(out, count):
     wait_until(lambda: len([*out.glob("feedback/*")]) >= count)
 
 
-def test_a_killed_run_resumes_to_the_same_grades_whatever_the_jobs(tmp_path):
-    source = many(tmp_path / "in", 80)
+def test_a_killed_run_resumes_to_the_same_grades_whatever_the_jobs(tmp_path, grades):
+    source = many(tmp_path / "in", CLASS)
     with subprocess.Popen([*GRADE, source, "--out", tmp_path / "killed"]) as process:
-        wait_for_pages(tmp_path / "killed", 20)
+        wait_for_pages(tmp_path / "killed", 3)
         process.kill()
     assert process.returncode == -signal.SIGKILL and not (tmp_path / "killed/grades.csv").exists()
     assert "unchanged results were reused" in grade_into(source, tmp_path / "killed")
-    grade_into(source, tmp_path / "whole", "--jobs", "1")
-    assert (tmp_path / "killed/grades.csv").read_bytes() == (tmp_path / "whole/grades.csv").read_bytes()
+    assert table(tmp_path / "killed") == grades
 
 
 def test_a_full_disk_leaves_no_half_written_file(tmp_path):
     resource = pytest.importorskip("resource")
-    source, out = many(tmp_path / "in", 40), tmp_path / "out"
+    source, out = many(tmp_path / "in", CLASS), tmp_path / "out"
     full = run_grade(source, "--out", out, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (40_000,) * 2))
     assert full.returncode == 2 and "Traceback" not in full.stderr
     assert {page.read_bytes()[-7:] for page in out.rglob("*.html")} == {b"</html>"}
-    assert "reused" in grade_into(source, out) and len(table(out)) == 40
+    assert "reused" in grade_into(source, out) and len(table(out)) == CLASS
 
 
 def test_files_that_are_not_ours_are_never_overwritten(tmp_path):
-    source, out = many(tmp_path / "in", 2), tmp_path / "out"
+    out = tmp_path / "out"
     write(out / "feedback/mine.txt", "mine")
-    grade_into(source, out)
+    grade_here(tmp_path, {"a.py": TD0})
     write(out / "grades.csv", "edited by hand")
-    refused = run_grade(source, "--out", out)
+    refused = run_grade(tmp_path / "in", "--out", out)
     assert refused.returncode == 2 and "has been edited" in refused.stderr
     assert (out / "grades.csv").read_text() == "edited by hand" and (out / "feedback/mine.txt").exists()
 
@@ -129,22 +142,21 @@ def test_a_submission_that_kills_the_graders_own_process_costs_no_other(tmp_path
         "grade_work",
         lambda work, settings: psutil.Process().kill() if work.items[0].path == "s3.py" else grade(work, settings),
     )
-    grade_class(many(tmp_path / "in", 30), load_assignment(None, []), Options(tmp_path / "out"), print)
+    grade_class(many(tmp_path / "in", 8), load_assignment(None, []), Options(tmp_path / "out"), print)
     assert [student for student, status in scores(tmp_path / "out", "status").items() if status != "graded"] == ["s3"]
 
 
-def test_a_cluster_gives_the_same_grades_though_a_worker_is_killed(tmp_path):
+def test_a_cluster_gives_the_same_grades_though_a_worker_is_killed(tmp_path, grades):
     from distributed import LocalCluster
 
-    source = many(tmp_path / "in", 80)
+    source = many(tmp_path / "in", CLASS)
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
         command = [*GRADE, source, "--out", tmp_path / "cluster", "--scheduler", cluster.scheduler_address]
         with subprocess.Popen(command) as process:
-            wait_for_pages(tmp_path / "cluster", 10)
+            wait_for_pages(tmp_path / "cluster", 1)
             assert process.poll() is None
             psutil.Process(cluster.workers[0].pid).kill()
-    grade_into(source, tmp_path / "local")
-    assert process.returncode == 0 and table(tmp_path / "cluster") == table(tmp_path / "local")
+    assert process.returncode == 0 and table(tmp_path / "cluster") == grades
 
 
 def test_a_second_run_into_the_same_folder_is_refused(tmp_path):
@@ -152,7 +164,7 @@ def test_a_second_run_into_the_same_folder_is_refused(tmp_path):
     with store.opened(out):
         refused = run_grade(source, "--out", out)
     assert refused.returncode == 2 and "Another run is writing" in refused.stderr and not (out / "feedback").exists()
-    grade_into(source, out)
+    grade_here(tmp_path, {})
 
 
 def visible(out):
@@ -173,7 +185,7 @@ def test_a_stopped_regrade_leaves_the_earlier_results_whole(tmp_path, monkeypatc
     names, out = [f"s{n}.py" for n in range(9)], tmp_path / "out"
     grade_here(tmp_path, dict.fromkeys(names, TD0))
     before = visible(out)
-    with patch("grader.classroom.batch.grades_csv", side_effect=KeyboardInterrupt), pytest.raises(KeyboardInterrupt):
+    with patch("grader.classroom.outputs.grades_csv", side_effect=KeyboardInterrupt), pytest.raises(KeyboardInterrupt):
         grade_here(tmp_path, dict.fromkeys(names, WRONG_STATE))
     assert visible(out) == before
     assert "9 unchanged" in grade_here(tmp_path, {})
@@ -201,7 +213,7 @@ def running(*command, **options):
 
 
 def test_a_run_that_loses_its_scheduler_can_be_resumed(tmp_path):
-    source, out, card = many(tmp_path / "in", 80), tmp_path / "out", tmp_path / "scheduler.json"
+    source, out, card = many(tmp_path / "in", CLASS), tmp_path / "out", tmp_path / "scheduler.json"
     dask, here = [sys.executable, "-m", "dask"], ["--host", "127.0.0.1", "--no-dashboard", "--scheduler-file", card]
     with (
         running(*dask, "scheduler", *here, "--port", "0", "--dashboard-address", "127.0.0.1:0") as scheduler,
@@ -209,7 +221,7 @@ def test_a_run_that_loses_its_scheduler_can_be_resumed(tmp_path):
     ):
         wait_until(lambda: card.exists() and card.read_text().endswith("}"))
         with running(*GRADE, source, "--out", out, "--scheduler", json.loads(card.read_text())["address"]) as process:
-            wait_for_pages(out, 5)
+            wait_for_pages(out, 1)
             scheduler.kill()
             said = process.communicate(timeout=60)[1]
     assert process.returncode == 2 and "was lost" in said and "Traceback" not in said
@@ -222,4 +234,6 @@ def test_what_an_earlier_release_stored_still_opens(tmp_path, stored):
     before, seed = table(folder / "results"), json.loads((folder / "results/.rl-grader/cases.json").read_text())["seed"]
     grade_into(folder / "submissions", folder / "results", "--assignment", folder / "assignment.toml")
     assert table(folder / "results") == before
+    for marks in stored.glob("results/marks.csv"):
+        assert read_csv(folder / "results/marks.csv") == read_csv(marks)
     assert json.loads((folder / "results/.rl-grader/cases.json").read_text())["seed"] == seed

@@ -1,6 +1,7 @@
 """Marks go to the right line of each platform's gradebook, and nothing else in it changes."""
 
 import csv
+import re
 
 import pytest
 from classes import RIGHT, WRONG, grade_here, grade_into, lay_out, many, results, uploaded, zipped
@@ -40,9 +41,10 @@ def test_a_canvas_gradebook(tmp_path, separator):
         "cutc_13_3_a.ipynb": "{",
         "new_99_4_a.ipynb": RIGHT,
     }
-    arguments = lay_out(tmp_path / "in", files), "--out", tmp_path / "out", "--gradebook", tmp_path / "export.csv"
-    assert "--column: one of 'Quiz (1)', 'TD (2)'" in run_grade(*arguments).stderr
-    said = run_grade(*arguments, "--column", "TD").stderr
+    gradebook = (tmp_path / "export.csv").read_bytes()
+    with pytest.raises(GraderError, match=re.escape("--column: one of 'Quiz (1)', 'TD (2)'")):
+        grade_here(tmp_path, files, gradebook=gradebook)
+    said = grade_here(tmp_path, files, gradebook=gradebook, column="TD")
     export[2][5], export[3][5] = "20.00", "14.00"
     with (tmp_path / "out/upload.csv").open(encoding="utf-8-sig", newline="") as file:
         assert list(csv.reader(file, delimiter=separator)) == export
@@ -62,10 +64,10 @@ def test_a_moodle_number_must_come_with_its_name(tmp_path):
     sheet = 'Identifier,Full name,Grade,Maximum Grade,Feedback comments\r\nParticipant 1,Jo,,"1,000.00",\r\n'
     sheet += 'Participant 2,Zoë,{},"1,000.00",- good start\r\n'
     files = {"Team A_1_assignsubmission_file/a.ipynb": RIGHT, "Zoe_2_assignsubmission_file/a.ipynb": WRONG}
-    source, out = lay_out(tmp_path / "in", files), tmp_path / "out"
-    assert "matches no one" in grade_into(source, out, "--gradebook", write(tmp_path / "s.csv", sheet.format("")))
+    out = tmp_path / "out"
+    assert "matches no one" in grade_here(tmp_path, files, gradebook=sheet.format(""))
     assert (out / "upload.csv").read_bytes().decode("utf-8-sig") == sheet.format("700.00")
-    grade_into(source, out)
+    grade_here(tmp_path, {})
     assert not (out / "upload.csv").exists()  # it would be out of date
 
 

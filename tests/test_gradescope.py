@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 import pytest
-from classes import lay_out
+from classes import lay_out, text_cell
 from helpers import (
     ROOT,
     SARSA_LAB,
@@ -20,6 +20,7 @@ from helpers import (
     WITHOUT_LANDLOCK,
     WRONG_STATE,
     edited,
+    graded,
     notebook,
     reference,
     run_grade,
@@ -30,16 +31,22 @@ from helpers import (
 
 from grader.classroom import gradescope
 from grader.classroom.assignment import load_assignment
+from grader.classroom.marks import behaviour_of
 from grader.errors import GraderError
 
 
 def test_the_zip(tmp_path):
-    assert "--lab" in run_grade("gradescope", cwd=tmp_path).stderr
-    assert [run_grade("gradescope", "--lab", "td0", cwd=tmp_path).returncode for _ in range(2)] == [0, 0]
+    with pytest.raises(GraderError, match="--lab"):
+        gradescope.write_zip(load_assignment(None, []), tmp_path / "autograder.zip")
+    gradescope.write_zip(td0 := load_assignment(None, ["td0"]), tmp_path / "autograder.zip")
+    toml = write(tmp_path / "a.toml", "questions.why.points = 3")
+    done = run_grade("gradescope", "--lab", "td0", "--assignment", toml, cwd=tmp_path)
+    assert done.returncode == 0 and "up to 10 points" in done.stderr and "outline: why (3)" in done.stderr
     with zipfile.ZipFile(tmp_path / "autograder.zip") as archive:
         assert all(archive.getinfo(name).external_attr >> 16 & 0o111 for name in ("setup.sh", "run_autograder"))
         assert b"torch" not in archive.read("requirements.txt")
-    assert run_grade("gradescope", "--lab", "td0", "--out", write(tmp_path / "mine.zip", "mine")).returncode == 2
+    with pytest.raises(GraderError, match="was not written by the grader"):
+        gradescope.write_zip(td0, write(tmp_path / "mine.zip", "mine"))
 
 
 def test_torch_is_the_cpu_build():
@@ -83,6 +90,19 @@ def test_due_dates_and_overrides(tmp_path, toml, users, score):
     files = {"source/plan.json": msgspec.json.encode(plan), "submission_metadata.json": json.dumps(about)}
     results = gradescope.results(lay_out(tmp_path, files | {"submission/a.py": TD0}))
     assert results["score"] == score and "private" not in results["output"]
+
+
+def test_written_answers_are_shown_and_a_behaviour_gets_its_points(tmp_path):
+    code = edited(TD0, "reward + ", "2 * reward + ")
+    toml = f"questions.why.points = 3\nbehaviours.'{behaviour_of(graded(code).exercises[0])}'.points = 4"
+    plan = gradescope.Plan(load_assignment(write(tmp_path / "a.toml", toml), ["td0"]), {})
+    files = {
+        "source/plan.json": msgspec.json.encode(plan),
+        "submission/a.ipynb": notebook(code, text_cell("No.", "why")),
+    }
+    results = gradescope.results(lay_out(tmp_path, files))
+    assert results["score"] == 9 and [test.get("score") for test in results["tests"]] == [4, 5, None]
+    assert results["tests"][2]["output"] == "No." and "marked by hand" in results["output"]
 
 
 @pytest.mark.parametrize(
