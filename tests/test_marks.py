@@ -182,6 +182,15 @@ def test_a_whole_behaviour_gets_points(tmp_path):
             grade_here(tmp_path, {}, toml=toml)
 
 
+def test_a_behaviours_points_outlast_an_upgrade(tmp_path, monkeypatch):
+    grade_here(tmp_path, {"a.py": TWICE[0], "b.py": TD0})
+    toml = f"behaviours.'{results(tmp_path / 'out')[0]['marks'][0]['behaviour']}'.points = 4"
+    monkeypatch.setattr("grader.classroom.marks.behaviour_of", lambda result: f"{STEP}/on-new-cases")
+    for _ in range(2):
+        grade_here(tmp_path, {}, toml=toml)
+        assert scores(tmp_path / "out", "final_score") == {"a": "9", "b": "10"}
+
+
 def test_a_lab_of_written_questions_alone(tmp_path):
     lab = f"from grader.authoring import Lab\nlab = Lab('essay')\nlab.question('why', 2, {PROMPT!r})"
     files = {

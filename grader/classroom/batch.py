@@ -1,5 +1,6 @@
 """Grade a class: `grade FOLDER_OR_ZIP --out DIR`."""
 
+import hashlib
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -93,30 +94,31 @@ def _grade(
 ) -> None:
     """A student's pages are written as soon as their outcome is known, while their files are still in memory."""
     settings = assignment.settings()._replace(private_cases=store.private_cases(assignment.labs))
-    salt = grader_digest() + msgspec.json.encode([settings, *map(public_cases, settings.labs)])
+    judged_by = grader_digest() + msgspec.json.encode([settings, *map(public_cases, settings.labs)])
+    salt = hashlib.sha256(judged_by).hexdigest()[:32]
     waiting: dict[str, list[tuple[Student, Work]]] = {}  # by their work's digest, which a group's members share
     outcomes: dict[str, Outcome] = {}
     with _progress(len(students)) as advance:
 
-        def done(student: Student, work: Work, outcome: Outcome) -> None:
-            outputs.add(student, work, outcome)
+        def done(student: Student, work: Work, digest: str, outcome: Outcome) -> None:
+            outputs.add(student, work, digest, outcome)
             advance()
 
         def still_to_grade() -> Iterator[tuple[str, Work]]:
             for student in students:
                 work = Work.of(student.uploads)
-                if outcome := outcomes.get(key := work.digest(salt)) or store.recall(key):
-                    done(student, work, outcome)
-                elif key in waiting:
-                    waiting[key].append((student, work))
+                if outcome := outcomes.get(digest := work.digest()) or store.recall(salt + digest):
+                    done(student, work, digest, outcome)
+                elif digest in waiting:
+                    waiting[digest].append((student, work))
                 else:
-                    waiting[key] = [(student, work)]
-                    yield key, work
+                    waiting[digest] = [(student, work)]
+                    yield digest, work
 
-        for key, outcome in dispatcher.grade(still_to_grade(), settings):
-            store.remember(key, outcomes.setdefault(key, outcome))
-            for student, work in waiting.pop(key):
-                done(student, work, outcome)
+        for digest, outcome in dispatcher.grade(still_to_grade(), settings):
+            store.remember(salt + digest, outcomes.setdefault(digest, outcome))
+            for student, work in waiting.pop(digest):
+                done(student, work, digest, outcome)
 
 
 @contextmanager

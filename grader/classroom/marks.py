@@ -44,14 +44,22 @@ class ItemMark(Struct):
 
 
 def item_marks(
-    report: Report, maxima: Mapping[str, float], behaviours: Mapping[str, HandMark], entries: Mapping[str, Entry]
+    report: Report,
+    maxima: Mapping[str, float],
+    behaviours: Mapping[str, HandMark],
+    entries: Mapping[str, Entry],
+    earlier: Iterable[str] = (),
 ) -> list[ItemMark]:
+    """`earlier` are the behaviours that the same files had before. New cases give a behaviour a new name, so an answer
+    that is still wrong keeps one that the instructor has marked."""
+    kept = {key.rpartition("/")[0]: key for key in earlier if key in behaviours}
     results = {full_name(each.lab, each.name): each for each in report.exercises}
     answers = {full_name(each.lab, each.question): each.text for each in report.answers}
     marks = []
     for item, out_of in maxima.items():
         result, entry = results.get(item), entries.get(item, Entry())
-        automatic, behaviour = (float(result.score), behaviour_of(result)) if result else (None, "")
+        automatic = float(result.score) if result else None
+        behaviour = (kept.get(item) or behaviour_of(result)) if result and result.status != "passed" else ""
         shared = behaviours.get(behaviour) or HandMark()
         by_hand, comment = shared.points if entry.points is None else entry.points, entry.comment or shared.comment
         version = "v" + _digest(automatic, answers.get(item) or "")[:6]  # a spreadsheet takes no letter for a number

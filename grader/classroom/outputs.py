@@ -41,9 +41,11 @@ class Outputs:
         others = ["index.html", *self._tables, *map(question_page_of, self._questions)]
         store.check_ours([*others, *pages, *map(review_of, pages)])
 
-    def add(self, student: Student, work: Work, outcome: Outcome) -> None:
+    def add(self, student: Student, work: Work, digest: str, outcome: Outcome) -> None:
         policy, store = self._assignment.policy, self._store
-        marks = item_marks(outcome, self._maxima, policy.behaviours, self._sheet.entries.get(student.tag, {}))
+        entries, earlier = self._sheet.entries.get(student.tag, {}), store.behaviours.get(digest, ())
+        marks = item_marks(outcome, self._maxima, policy.behaviours, entries, earlier)
+        store.remember_behaviours(digest, [mark.behaviour for mark in marks if mark.behaviour])
         row = self._rows[student.key] = Row.of(student, outcome, marks, self._assignment)
         whole = marked(row, student.detail, "full")
         theirs = whole if policy.feedback == "full" else marked(row, student.detail, policy.feedback)

@@ -39,6 +39,11 @@ class Graded(Struct, tag="graded"):
     report: Outcome
 
 
+class Behaved(Struct, tag="behaved"):
+    work: str  # a digest of the files alone
+    behaviours: list[str]
+
+
 class PrivateCases(Struct):
     seed: int
     drawn: dict[str, Cases] = {}  # by the lab's name and a digest of its public cases
@@ -66,15 +71,18 @@ class Store:
         self.folder, self._state, self._journal = folder, folder / STATE_FOLDER, journal
         self._digests: dict[str, set[str]] = defaultdict(set)
         self._reports: dict[str, Outcome] = {}
-        self._current: list[Wrote | Graded] = []
+        self._current: list[Wrote | Graded | Behaved] = []
         self._waiting: dict[str, None] = {}
         self.recalled = 0
-        decoder = msgspec.json.Decoder(Wrote | Graded)
+        self.behaviours: dict[str, list[str]] = {}  # by a work's digest: the groups that it was last in
+        decoder = msgspec.json.Decoder(Wrote | Graded | Behaved)
         journal.seek(0)
         for line in journal:
             with suppress(msgspec.DecodeError):  # a line that a kill cut short
                 if isinstance(record := decoder.decode(line), Graded):
                     self._reports[record.key] = record.report
+                elif isinstance(record, Behaved):
+                    self.behaviours[record.work] = record.behaviours
                 elif not Path(record.path).anchor and ".." not in Path(record.path).parts:
                     self._digests[record.path].add(record.digest)
         journal.write(b"\n")
@@ -106,6 +114,10 @@ class Store:
     def remember(self, key: str, report: Outcome) -> None:
         if report.status != "not-graded":  # that was our side's doing, and may be mended by next time
             self._record(Graded(key, report))
+
+    def remember_behaviours(self, work: str, behaviours: list[str]) -> None:
+        if behaviours:
+            self._record(Behaved(work, behaviours))
 
     def check_ours(self, names: Iterable[str] = ()) -> None:
         """Refuse if any of these files, or of those that earlier runs wrote, is there and is not as we left it."""
@@ -180,7 +192,7 @@ class Store:
         self._record(Wrote(name, digest))
         self._digests[name].add(digest)
 
-    def _record(self, record: Wrote | Graded) -> None:
+    def _record(self, record: Wrote | Graded | Behaved) -> None:
         self._current.append(record)
         self._journal.write(msgspec.json.encode(record) + b"\n")
         self._journal.flush()

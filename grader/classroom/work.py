@@ -57,8 +57,8 @@ class Work(NamedTuple):
     def size(self) -> int:
         return sum(len(item.content) for item in self.items)
 
-    def digest(self, salt: bytes) -> str:
-        digest = hashlib.sha256(salt)
+    def digest(self) -> str:
+        digest = hashlib.sha256()
         for item in self.items:
             digest.update(repr((item._replace(content=b""), len(item.content))).encode())
             digest.update(item.content)
