@@ -11,6 +11,7 @@ from classes import grade_here, results, uploaded, uses, zipped
 from helpers import TD0, WRONG_STATE, edited, notebook, reference
 
 from grader.errors import GraderError
+from grader.judge.grading import judge_submission
 from grader.submission.own import folders_above
 
 FIRST = ["Ann", "Bo", "Zoë", "Mary Jo", "李", "Jean-Luc", "Will"]
@@ -149,7 +150,13 @@ def check(seed, folder):
         assert marks == {each.login: each.mark * 2 / len(options["labs"]) for each in known}
 
 
-def test_each_student_gets_their_own_mark():
+def without_explanations(submission, settings):
+    return judge_submission(submission, settings._replace(explains=False))
+
+
+def test_each_student_gets_their_own_mark(monkeypatch):
+    monkeypatch.setattr("classes.judge_submission", without_explanations)
+    monkeypatch.setattr("classes.VERDICTS", {})
     refused = []
     for seed in range(CLASSES):
         with tempfile.TemporaryDirectory() as folder:
