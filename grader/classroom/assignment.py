@@ -1,17 +1,15 @@
 """`assignment.toml`: what is graded, for how many points, and what lateness costs."""
 
-import math
 import re
+import tomllib
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from datetime import UTC, datetime, timedelta
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
-from msgspec.structs import asdict
 
 from grader.catalogue import LabRef, built_in, load, resolve
 from grader.errors import GraderError, suggestion
@@ -20,9 +18,6 @@ from grader.judge.session import Settings
 from grader.report.results import Feedback, printable, show
 from grader.sandbox.messages import Limits
 from grader.shapes.exercise import Question
-
-if TYPE_CHECKING:  # grading one file comes this way too, and needs none of it
-    from grader.classroom.students import Lateness, Student
 
 Amount = Annotated[float, Meta(ge=0, le=1e6)]
 Points = Annotated[float, Meta(gt=0, le=1e6)]
@@ -65,16 +60,6 @@ class Policy(Struct, forbid_unknown_fields=True):
     students: dict[str, Override] = {}
     questions: dict[str, Written] = {}
     behaviours: dict[str, HandMark] = {}  # by "lab.exercise/digest"
-
-
-class Mark(NamedTuple):
-    """What is entered for a student, beside the raw score."""
-
-    days_late: float
-    penalty: float | None
-    final: float | None
-    note: str
-    remarks: list[str]  # for the student: how the final mark came about
 
 
 class Assignment(Struct):
@@ -121,81 +106,11 @@ class Assignment(Struct):
                     "Give it in the assignment's own points, not the gradebook's."
                 )
 
-    def check_names(self, students: Sequence["Student"]) -> None:
-        """Refuse an override that is not for exactly one student or one group."""
-        keys = self.policy.students.keys()
-        if not keys:
-            return
-        everyone: list[Set[str]] = [student.known_as for student in students]
-        everyone += {frozenset(student.group_known_as) for student in students}
-        fits = Counter(name for names in everyone for name in names)
-        for key in keys:
-            if fits[key] > 1:
-                raise GraderError(f"The override for {key!r} fits {fits[key]} students. Use an id or a file's path.")
-            if not fits[key]:
-                raise GraderError(
-                    f"The override for {key!r} matches no one.{suggestion(key, fits)} "
-                    "A student who handed in nothing is known only from --gradebook."
-                )
-        for names in everyone:
-            if len(both := sorted(keys & names)) > 1:
-                raise GraderError(
-                    f"The overrides for {both[0]!r} and {both[1]!r} are for the same student. Make them one."
-                )
-
-    def override(self, student: "Student") -> Override:
-        """Key by key, a member's own counts before their group's."""
-        students = self.policy.students
-        found = [
-            students[name] for names in (student.group_known_as, student.known_as) for name in names if name in students
-        ]
-        return Override(
-            **{key: value for each in found for key, value in asdict(each).items() if value not in (None, "")}
-        )
-
-    def mark(self, score: float | None, override: Override, lateness: "Lateness") -> Mark:
-        late, days = self.policy.late, self.days_late(override, lateness)
-        notes = [override.note] if override.note else []
-        if override.score is not None:
-            earned = "" if score is None else f", in place of the {show(score)} that the work earned"
-            remarks = [f"Your instructor set this mark{earned}.", *notes]
-            return Mark(days, 0, override.score, override.note or "The score was set by the instructor.", remarks)
-        percent = min(days * late.percent_per_day, late.max_percent) if late else 0
-        penalty = None if score is None else round(score * percent / 100, 4)
-        remarks = []
-        if due := override.due:
-            remarks.append(f"You had an extension until {due.day} {due:%B %Y, %H:%M} (UTC{due:%z}).")
-        if percent:
-            cost = "" if score is None else f": {show(penalty)} of the {show(score)} that it earned"
-            remarks.append(f"The work counts as {counted(days, 'day')} late, which costs {show(percent)}%{cost}.")
-        elif late and override.days_late == 0 and self.days_late(Override(), lateness):
-            remarks.append("The work came after the class's due date, and that has been excused.")
-        final = None if score is None or penalty is None else round(score - penalty, 4)
-        return Mark(days, penalty, final, override.note, remarks + notes)
-
-    def days_late(self, override: Override, lateness: "Lateness") -> float:
-        """Each day begun counts. A bare flag that work is late counts as one."""
-        if override.days_late is not None:
-            return override.days_late
-        class_due = self.policy.late.due if self.policy.late else None
-        due, time, by = override.due or class_due, lateness.time, lateness.by
-        if due and time:
-            by = time.replace(tzinfo=time.tzinfo or due.tzinfo) - due
-        elif override.due:
-            by = class_due + by - override.due if class_due and by else timedelta()
-        return int(lateness.flagged) if by is None else max(0, math.ceil(by / timedelta(days=1)))
-
-
-def counted(number: float, noun: str) -> str:
-    return f"{show(number)} {noun}{'s' * (number != 1)}"
-
 
 def load_assignment(path: Path | None, labs: Sequence[str]) -> Assignment:
     """`labs`, from the command line, take the place of the file's."""
     if path is None:
         return Assignment(Policy(), resolve(labs))
-    import tomllib
-
     try:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         if isinstance(table.get("points"), dict):  # td0.agent_step = 3 makes a table td0

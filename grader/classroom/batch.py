@@ -20,6 +20,7 @@ from grader.classroom.files import list_files
 from grader.classroom.gradebook import Gradebook, read_gradebook
 from grader.classroom.marksheet import give_tags
 from grader.classroom.outputs import Outputs
+from grader.classroom.overrides import check_names, override_for
 from grader.classroom.roster import roster_of
 from grader.classroom.store import Store, opened
 from grader.classroom.students import Class, Student
@@ -69,9 +70,10 @@ def _class_in(source: Path, assignment: Assignment, gradebook: Gradebook | None,
         raise GraderError(f"{source} holds no submissions.{example}")
     give_tags(found)
     students, absent, unmatched = enrolment.enrol(found)
-    assignment.check_names(students + absent)
-    students += [student for student in absent if assignment.override(student).score is not None]
-    absent = [student for student in absent if assignment.override(student).score is None]
+    overrides = assignment.policy.students
+    check_names(overrides, students + absent)
+    students += [student for student in absent if override_for(overrides, student).score is not None]
+    absent = [student for student in absent if override_for(overrides, student).score is None]
     names = Counter(student.real_name for student in students + absent)
     for student in students + absent:
         student.has_namesake = names[student.real_name] > 1
@@ -126,7 +128,7 @@ def _progress(total: int) -> Iterator[Callable[[], None]]:
     if not sys.stderr.isatty():
         yield lambda: None
         return
-    from rich.console import Console
+    from rich.console import Console  # slow to import, and only a terminal needs it
     from rich.progress import MofNCompleteColumn, Progress
 
     with Progress(

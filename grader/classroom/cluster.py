@@ -14,14 +14,10 @@ RESUME = "Finished work is kept: the same command, with or without --scheduler, 
 class Cluster:
     def __init__(self, address: str) -> None:
         try:
-            from distributed import Client
+            from distributed import Client  # an extra
         except ImportError as error:
             raise GraderError('--scheduler needs Dask. Install it with: pip install "dask[distributed]"') from error
-        for library in (
-            "distributed",
-            "distributed.client",
-            "asyncio",
-        ):  # they log tracebacks for what we say in a line
+        for library in ("distributed", "distributed.client", "asyncio"):  # they log a traceback for what we say
             logging.getLogger(library).setLevel(logging.CRITICAL)
         self._address = address
         try:

@@ -17,9 +17,10 @@ from msgspec.structs import replace
 
 from grader.catalogue import Cases, load, private_cases
 from grader.classroom.alone import grade_files
-from grader.classroom.assignment import Assignment, Mark, Override
+from grader.classroom.assignment import Assignment, Override
 from grader.classroom.excluded import with_exclusions
 from grader.classroom.files import list_files
+from grader.classroom.final_mark import Mark, days_late, final_mark
 from grader.classroom.marks import ItemMark, item_marks
 from grader.classroom.students import Lateness
 from grader.errors import GraderError
@@ -150,12 +151,12 @@ def _mark(score: float, assignment: Assignment, about: Metadata) -> Mark:
         ]
         overrides.append(replace(override, due=max((due for due in dues if due), default=None)))
     lateness = Lateness(about.created_at)
-    days = min(assignment.days_late(each, lateness) for each in overrides)
+    days = min(days_late(late, each, lateness) for each in overrides)
     scores, notes = {each.score for each in overrides}, {each.note for each in overrides}
     if len(scores) > 1:
         print("An override of the score fits only some of this group, so it was not applied. Adjust theirs by hand.")
     shared = Override(scores.pop() if len(scores) == 1 else None, None, days, notes.pop() if len(notes) == 1 else "")
-    return assignment.mark(score, shared, lateness)
+    return final_mark(late, score, shared, lateness)
 
 
 def _grade(folder: Path, plan: Plan) -> Report:

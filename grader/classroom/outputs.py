@@ -46,13 +46,13 @@ class Outputs:
         entries, earlier = self._sheet.entries.get(student.tag, {}), store.behaviours.get(digest, ())
         marks = item_marks(outcome, self._maxima, policy.behaviours, entries, earlier)
         store.remember_behaviours(digest, [mark.behaviour for mark in marks if mark.behaviour])
-        row = self._rows[student.key] = Row.of(student, outcome, marks, self._assignment)
+        row = self._rows[student.key] = Row.of(student, outcome, marks, policy)
         whole = marked(row, student.detail, "full")
         theirs = whole if policy.feedback == "full" else marked(row, student.detail, policy.feedback)
         store.write(row.feedback, feedback_page(row, theirs))
         store.write(row.review, review_page(student, row, work, whole, store.write))
         if student.group and self._handback.platform == CANVAS:  # it shows one file to all the members
-            shared = self._group_rows[student.tag] = Row.of(student.as_group(), outcome, marks, self._assignment)
+            shared = self._group_rows[student.tag] = Row.of(student.as_group(), outcome, marks, policy)
             shared.remarks.insert(0, FOR_A_GROUP)
 
     def finish(self) -> list[str]:

@@ -8,9 +8,11 @@ import msgspec
 from msgspec import field
 from msgspec.structs import asdict
 
-from grader.classroom.assignment import Assignment
+from grader.classroom.assignment import Policy
 from grader.classroom.choice import Outcome
+from grader.classroom.final_mark import final_mark
 from grader.classroom.marks import ItemMark, total
+from grader.classroom.overrides import override_for
 from grader.classroom.spreadsheet import as_text, write_csv
 from grader.classroom.students import Lateness, Student
 from grader.classroom.work import may_be_code
@@ -38,16 +40,16 @@ class Row(Outcome):
     remarks: list[str] = field(default_factory=list)  # for the student: how the final score came about
 
     @classmethod
-    def of(cls, student: Student, outcome: Outcome, marks: list[ItemMark], assignment: Assignment) -> "Row":
+    def of(cls, student: Student, outcome: Outcome, marks: list[ItemMark], policy: Policy) -> "Row":
         row = cls(**asdict(outcome), student=student.real_name, student_id=student.shown_id, group=student.group)
         row.draft, row.feedback, row.marks = bool(student.person and student.person.draft), page_of(student), marks
         lateness = Lateness()
         try:
             lateness = student.lateness({path for each in row.choices for path in (each.file, *each.helpers)})
         except Unreadable as error:
-            row.notes = [*row.notes, str(error)] if assignment.policy.late else row.notes
-        override, is_held = assignment.override(student), row.draft and not assignment.policy.accept_drafts
-        mark = assignment.mark(None if is_held else total(marks), override, lateness)
+            row.notes = [*row.notes, str(error)] if policy.late else row.notes
+        override, is_held = override_for(policy.students, student), row.draft and not policy.accept_drafts
+        mark = final_mark(policy.late, None if is_held else total(marks), override, lateness)
         row.days_late, row.late_penalty, row.final_score, row.override_note, row.remarks = mark
         row.is_overridden = override.score is not None
         if row.final_score is None:

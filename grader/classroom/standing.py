@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from grader.classroom.assignment import counted
 from grader.classroom.enrolment import NO_SUBMISSION
+from grader.classroom.final_mark import counted
 from grader.classroom.pages import link
 from grader.classroom.rows import DRAFT, Row
 from grader.classroom.students import Student

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from grader.classroom.assignment import Assignment, counted
+from grader.classroom.assignment import Assignment
 from grader.classroom.excluded import FEEDBACK_ZIP, MARKS
+from grader.classroom.final_mark import counted
 from grader.classroom.handback import Handback
 from grader.classroom.rows import Row
 from grader.classroom.students import Student
