@@ -29,7 +29,7 @@ from helpers import (
     write,
 )
 
-from grader.classroom import gradescope
+from grader.classroom import autograder, gradescope
 from grader.classroom.assignment import load_assignment
 from grader.classroom.marks import behaviour_of
 from grader.errors import GraderError
@@ -85,22 +85,22 @@ def member(email, due=1):
     ],
 )
 def test_due_dates_and_overrides(tmp_path, toml, users, score):
-    plan = gradescope.Plan(load_assignment(write(tmp_path / "a.toml", toml), ["td0"]), {})
+    plan = autograder.Plan(load_assignment(write(tmp_path / "a.toml", toml), ["td0"]), {})
     about = {"created_at": day(3), "assignment": {"due_date": day(1)}, "users": users}
     files = {"source/plan.json": msgspec.json.encode(plan), "submission_metadata.json": json.dumps(about)}
-    results = gradescope.results(lay_out(tmp_path, files | {"submission/a.py": TD0}))
+    results = autograder.results(lay_out(tmp_path, files | {"submission/a.py": TD0}))
     assert results["score"] == score and "private" not in results["output"]
 
 
 def test_written_answers_are_shown_and_a_behaviour_gets_its_points(tmp_path):
     code = edited(TD0, "reward + ", "2 * reward + ")
     toml = f"questions.why.points = 3\nbehaviours.'{behaviour_of(graded(code).exercises[0])}'.points = 4"
-    plan = gradescope.Plan(load_assignment(write(tmp_path / "a.toml", toml), ["td0"]), {})
+    plan = autograder.Plan(load_assignment(write(tmp_path / "a.toml", toml), ["td0"]), {})
     files = {
         "source/plan.json": msgspec.json.encode(plan),
         "submission/a.ipynb": notebook(code, text_cell("No.", "why")),
     }
-    results = gradescope.results(lay_out(tmp_path, files))
+    results = autograder.results(lay_out(tmp_path, files))
     assert results["score"] == 9 and [test.get("score") for test in results["tests"]] == [4, 5, None]
     assert results["tests"][2]["output"] == "No." and "marked by hand" in results["output"]
 
@@ -111,8 +111,8 @@ def test_written_answers_are_shown_and_a_behaviour_gets_its_points(tmp_path):
 )
 def test_the_memory_limit_fits_the_container(tmp_path, monkeypatch, container_mb, wanted, limit):
     path = write(tmp_path / "memory.max", f"{container_mb * 2**20}\n" if container_mb else "max\n")
-    monkeypatch.setattr(gradescope, "MEMORY_LIMITS", [path])
-    assert gradescope._memory_mb(wanted) == limit
+    monkeypatch.setattr(autograder, "MEMORY_LIMITS", [path])
+    assert autograder._memory_mb(wanted) == limit
 
 
 # Stands in for Python, pip and uv alike: it logs each call, and answers a check as that version of Python would.
