@@ -14,10 +14,11 @@ from grader.classroom.marksheet import Marksheet
 from grader.classroom.overview import Assigned, class_page, question_page, question_page_of
 from grader.classroom.pages import feedback_page, marked
 from grader.classroom.review import review_page
-from grader.classroom.rows import Row, files_csv, grades_csv, page_of, results_jsonl, review_of
+from grader.classroom.rows import Row, page_of, review_of
 from grader.classroom.standing import standing
 from grader.classroom.store import Store
 from grader.classroom.students import Class, Person, Student
+from grader.classroom.tables import files_csv, grades_csv, results_jsonl
 from grader.classroom.work import Work
 from grader.report.results import printable
 from grader.submission.platforms import CANVAS

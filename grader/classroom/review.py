@@ -10,8 +10,9 @@ from markupsafe import Markup, escape
 
 from grader.classroom.files import File
 from grader.classroom.pages import as_lines, framed, link, macros
-from grader.classroom.rows import Row, uses_of
+from grader.classroom.rows import Row
 from grader.classroom.students import Student
+from grader.classroom.tables import uses_of
 from grader.classroom.work import Item, Work
 from grader.errors import Unreadable
 from grader.judge.questions import full_name
