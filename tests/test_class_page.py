@@ -12,7 +12,7 @@ from helpers import TD0, edited, notebook
 from playwright.sync_api import sync_playwright
 from untidy import HOSTILE, TOML, untidy_class
 
-from grader.classroom.overview import for_instructor
+from grader.classroom.reteach import for_instructor
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")

@@ -11,8 +11,9 @@ from grader.classroom.gradebook import Gradebook
 from grader.classroom.handback import Handback
 from grader.classroom.marks import check_behaviours, item_marks
 from grader.classroom.marksheet import Marksheet
-from grader.classroom.overview import Assigned, class_page, question_page, question_page_of
+from grader.classroom.overview import Assigned, class_page
 from grader.classroom.pages import feedback_page, marked
+from grader.classroom.question_page import question_page, question_page_of
 from grader.classroom.review import review_page
 from grader.classroom.rows import Row, page_of, review_of
 from grader.classroom.standing import standing

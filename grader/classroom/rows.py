@@ -105,9 +105,13 @@ class Row(Outcome):
 
 
 def page_of(student: Student) -> str:
-    name, detail = (re.sub(r"\W+", "-", each).strip("-") for each in (student.name, student.detail))
+    name, detail = slug(student.name), slug(student.detail)
     stem = f"{name[:25]}-{detail[:25]}" if student.has_namesake else name[:40]
     return f"feedback/{stem}-{hashlib.sha256(student.key.encode()).hexdigest()[:8]}.html"
+
+
+def slug(name: str) -> str:
+    return re.sub(r"\W+", "-", name).strip("-")
 
 
 def review_of(page: str) -> str:

@@ -1,6 +1,6 @@
 """Where each person stands, and whether the instructor should look. The class page's counts and filters are these."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from grader.classroom.enrolment import NO_SUBMISSION
@@ -70,6 +70,11 @@ def standing(student: Student, row: Row | None, known: Mapping[str, Mapping[str,
     if facts.keys() & NEEDS_A_LOOK.keys():
         facts["look"] = ""
     return Standing(student, row, facts)
+
+
+def works(everyone: Sequence[Standing]) -> Iterable[tuple[Standing, Row]]:
+    """A group's work counts once."""
+    return {each.student.tag: (each, each.row) for each in everyone if each.row and each.student.uploads}.values()
 
 
 def _of_the_mark(row: Row) -> Iterator[tuple[str, str]]:
