@@ -91,6 +91,8 @@ def test_every_count_agrees_with_the_spreadsheets(page, out):
         "Excused": {id for id, row in upload.items() if row["TD (1)"] == "EX"},
         "With answers to mark": graded - finals.keys(),
         "Not graded, and given no mark": handed_in - graded - finals.keys(),
+        "Adjusted by hand, or overridden": {"1001", "1002", "1004"}
+        | {row["student_id"] for row in read_csv(out / "marks.csv") if row["points"] and row["item"] != "why"},
         "Not matched with the gradebook": grades.keys() - upload.keys(),
     }
     assert counted(page, ".tiles a") == {title: len(ids) for title, ids in tiles.items()}

@@ -96,7 +96,7 @@ class Outputs:
             "uploaded": {each.key: "" for each in students if not self._why_left_out(each)},
         }
         in_order = sorted(students + absent, key=Student.alphabetically)
-        everyone = [standing(student, self._rows.get(student.key), known) for student in in_order]
+        everyone = [standing(student, self._rows.get(student.key), known, self._questions) for student in in_order]
         for name, question in self._questions.items():
             self._store.write(question_page_of(name), question_page(name, question, everyone))
         labs, behaviours = [load(ref).name for ref in self._assignment.labs], self._assignment.policy.behaviours

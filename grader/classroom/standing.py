@@ -1,6 +1,6 @@
 """Where each person stands, and whether the instructor should look. The class page's counts and filters are these."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from grader.classroom.enrolment import NO_SUBMISSION
@@ -8,7 +8,6 @@ from grader.classroom.final_mark import counted
 from grader.classroom.pages import link
 from grader.classroom.rows import DRAFT, Row
 from grader.classroom.students import Student
-from grader.judge.questions import full_name
 from grader.report.results import show
 
 STATUSES = {"graded": "Graded", "not-graded": "Not graded", "absent": "Handed in nothing"}
@@ -58,14 +57,16 @@ class Standing(NamedTuple):
         return link(self.row.review, exercise) if self.row else ""
 
 
-def standing(student: Student, row: Row | None, known: Mapping[str, Mapping[str, str]]) -> Standing:
+def standing(
+    student: Student, row: Row | None, known: Mapping[str, Mapping[str, str]], questions: Container[str]
+) -> Standing:
     """`known` are the facts that the gradebook and the handing back have shown, each by students' keys."""
     facts = {fact: whose[student.key] for fact, whose in known.items() if student.key in whose}
     if facts.get("unmatched") == NO_SUBMISSION:
         facts["absent"] = ""
         del facts["unmatched"]
     if row:
-        facts |= _of_the_mark(row)
+        facts |= _of_the_mark(row, questions)
         facts |= _of_the_work(row) if student.uploads else ()
     if facts.keys() & NEEDS_A_LOOK.keys():
         facts["look"] = ""
@@ -77,14 +78,13 @@ def works(everyone: Sequence[Standing]) -> Iterable[tuple[Standing, Row]]:
     return {each.student.tag: (each, each.row) for each in everyone if each.row and each.student.uploads}.values()
 
 
-def _of_the_mark(row: Row) -> Iterator[tuple[str, str]]:
+def _of_the_mark(row: Row, questions: Container[str]) -> Iterator[tuple[str, str]]:
     if row.final_score is not None:
         yield "final", ""
     if row.has_full_marks:
         yield "full", ""
     if row.days_late:
         yield "late", counted(row.days_late, "day") + " late" + f" (−{show(row.late_penalty)})" * bool(row.late_penalty)
-    questions = {full_name(each.lab, each.question) for each in row.answers}
     if row.is_overridden or any(each.by_hand is not None and each.item not in questions for each in row.marks):
         yield "by-hand", "overridden" if row.is_overridden else "adjusted by hand"
 
