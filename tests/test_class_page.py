@@ -29,7 +29,7 @@ def out(tmp_path_factory):
     fill_in(
         folder / "out", {(row["student"], row["item"]): {"points": str(min(n % 11 / 2 + 2, 5))} for n, row in chosen}
     )
-    grade_here(folder, {}, labs=[], toml=TOML, gradebook=gradebook)
+    (folder / "said").write_text(grade_here(folder, {}, labs=[], toml=TOML, gradebook=gradebook), "utf-8")
     return folder / "out"
 
 
@@ -96,6 +96,9 @@ def test_every_count_agrees_with_the_spreadsheets(page, out):
         "Not matched with the gradebook": grades.keys() - upload.keys(),
     }
     assert counted(page, ".tiles a") == {title: len(ids) for title, ids in tiles.items()}
+    full, ungraded = len(tiles["With full marks"]), len(handed_in - graded)
+    said = (out.parent / "said").read_text("utf-8")
+    assert said.startswith(f"{len(handed_in)} submissions: {full} with full marks, {ungraded} not graded.")
     for title, ids in (tiles | others).items():
         page.get_by_label("Show").select_option(label=f"{title} ({len(ids)})")
         assert ids and listed(page) == set(ids), title

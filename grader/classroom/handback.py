@@ -70,7 +70,9 @@ class Handback:
     def _upload(self, student: Student, row: Row) -> Upload | None:
         """The one that was graded, or else the latest that can hold text."""
         if student.platform not in (CANVAS, ANONYMOUS_CANVAS):
-            self.left_out[student.key] = "it did not come through Canvas"
+            self.left_out[student.key] = (
+                "it did not come through Canvas" if student.uploads else "nothing was handed in"
+            )
             return None
         fit = [
             each for each in student.uploads if each.order and (_is_a_zip(each) or has_code_suffix(each.downloaded_as))

@@ -15,7 +15,7 @@ from grader.classroom.overview import Assigned, class_page
 from grader.classroom.pages import feedback_page, marked
 from grader.classroom.question_page import question_page, question_page_of
 from grader.classroom.review import review_page
-from grader.classroom.rows import Row, page_of, review_of
+from grader.classroom.rows import NOT_FULLY_MARKED, Row, page_of, review_of
 from grader.classroom.standing import standing
 from grader.classroom.store import Store
 from grader.classroom.students import Class, Person, Student
@@ -69,9 +69,8 @@ class Outputs:
         store.write("files.csv", files_csv(students, rows, self._everyone.passed_over))
         store.write("results.jsonl", results_jsonl(rows))
         store.write("grades.csv", grades_csv(rows, [*self._maxima]))
-        handed_in = [self._rows[student.key] for student in students if student.uploads]
         said = [
-            *summary.grading(handed_in, store.recalled, self._everyone.passed_over),
+            *summary.grading(students, rows, store.recalled, self._everyone.passed_over),
             *summary.lateness_warnings(students, self._assignment),
             *summary.handing_back(self._handback, students, store.folder),
             *(self._fill(gradebook) if gradebook else ()),
@@ -124,7 +123,8 @@ class Outputs:
                 left.append((student.person, why))
             else:
                 scores[student.person] = row.final_score
-        problems += [f"{person.name} ({person.id}): {why}, so left as it was" for person, why in sorted(left)]
+        left.sort(key=lambda each: (each[1] == NOT_FULLY_MARKED, each[0]))  # last, as at first that is everyone
+        problems += [f"{person.name} ({person.id}): {why}, so left as it was" for person, why in left]
         self._store.write("unmatched.txt", "".join(f"{printable(line)}\n" for line in problems).encode())
         self._store.write("upload.csv", gradebook.filled(scores, self._max_score))
         when = "once you have looked over those" if problems else "as it is"

@@ -17,6 +17,7 @@ from grader.report.results import show
 
 DRAFT = "This is a draft that was never submitted, so it has no final score."
 UNMARKED = "Not marked yet:"
+NOT_FULLY_MARKED = "not fully marked yet"
 
 
 class Row(Outcome):
@@ -101,7 +102,7 @@ class Row(Outcome):
     def why_no_mark(self) -> str:
         if self.status != "graded":
             return f"the submission is {self.status}"
-        return "a draft" if DRAFT in self.remarks else "not fully marked yet"
+        return "a draft" if DRAFT in self.remarks else NOT_FULLY_MARKED
 
 
 def page_of(student: Student) -> str:

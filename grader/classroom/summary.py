@@ -14,11 +14,14 @@ from grader.submission.platforms import MOODLE
 MAX_LISTED = 20
 
 
-def grading(rows: Sequence[Row], reused: int, passed_over: Mapping[str, str]) -> Iterator[str]:
-    ungraded = [f"{row.submission or row.student}: {row.message}" for row in rows if row.status != "graded"]
+def grading(
+    students: Sequence[Student], rows: Sequence[Row], reused: int, passed_over: Mapping[str, str]
+) -> Iterator[str]:
+    handed_in = [row for student, row in zip(students, rows, strict=True) if student.uploads]
+    ungraded = [f"{row.submission or row.student}: {row.message}" for row in handed_in if row.status != "graded"]
     again = f" {reused} unchanged results were reused." if reused else ""
     passed = sum(row.has_full_marks for row in rows)
-    yield f"{len(rows)} submissions: {passed} with full marks, {len(ungraded)} not graded.{again}"
+    yield f"{counted(len(handed_in), 'submission')}: {passed} with full marks, {len(ungraded)} not graded.{again}"
     yield from listed("Not graded", ungraded, "grades.csv")
     choices = [
         f"{row.student}, {each.lab}: {each.file}, as {each.why}" for row in rows for each in row.choices if each.why
@@ -40,6 +43,8 @@ def handing_back(handback: Handback, students: Sequence[Student], out: Path) -> 
     )
     if handback.platform:
         yield f"Hand back {out / FEEDBACK_ZIP} with {handback.platform}'s bulk upload, once the marks are final."
+    else:
+        yield f"The pages to hand back are in {out / 'feedback'}."
     if handback.lacks_worksheet:
         yield "If students worked in groups, first run this again with Moodle's worksheet as --gradebook."
 
