@@ -139,10 +139,11 @@ def test_each_form_of_a_mistake_and_each_labs_exercise_is_counted_apart(page, ou
     assert re.search(r"In \S+step \(\d+\), \S+step \(\d+\)", texts(page, ".mistake:has-text('no-discount') summary")[0])
     statuses = Counter((f"{e['lab']}.{e['name']}", e["status"]) for row in results(out) for e in row["exercises"])
     exercises = cells(page, "#exercises tbody tr")
-    for name, passed, wrong, missing in exercises:
+    for name, passed, wrong, missing, ungraded in exercises:
         due = statuses[name, "passed"], statuses[name, "failed"] + statuses[name, "error"], statuses[name, "missing"]
         assert (int(passed), int(wrong), int(missing)) == due
-    assert len(exercises) == 4 and sum(map(int, exercises[-1][1:])) == len(graded)
+        assert int(ungraded) == sum(bool(row["submission"]) for row in results(out)) - sum(due)
+    assert len(exercises) == 4 and sum(map(int, exercises[-1][1:4])) == len(graded)
     assert sum(counted(page, ".behaviour > summary").values()) == sum(
         each["status"] in ("failed", "error") and not each["mistakes"]
         for row in results(out)
@@ -207,7 +208,9 @@ def test_long_lists_are_folded_on_a_screen_and_whole_in_print(page):
     assert page.locator(SHOWN).count() == 100
     page.emulate_media(media="print")
     assert page.locator(SHOWN).count() == 121 and not page.get_by_role("search").is_visible()
+    assert page.locator("#look-choice li").first.is_visible()
     page.emulate_media(media="screen")
+    assert not page.locator("#look-choice li").first.is_visible()
     page.get_by_role("button", name="Show all 121").press("Enter")
     assert page.locator(SHOWN).count() == 121 and page.locator(f"{SHOWN}:nth-child(101) :focus").count() == 1
 
@@ -242,6 +245,15 @@ def test_an_even_median_and_a_lab_that_may_be_too_strict(page, tmp_path):
     page.goto((tmp_path / "out/index.html").as_uri())
     assert page.inner_text("#median") == "8.5"
     assert texts(page, ".behaviour:has-text('too strict') .who") == ["bo"] == texts(page, ".behaviour .who")[:1]
+
+
+def test_a_draft_needs_a_look(page, tmp_path):
+    sheet = "Identifier,Full name,Status,Grade,Maximum Grade\n"
+    sheet += "Participant 1,Ann Lee,Draft (not submitted),,10\nParticipant 2,Bo Roy,Submitted for grading,,10\n"
+    files = {f"{name}_assignsubmission_file/a.py": TD0 for name in ("Ann Lee_1", "Bo Roy_2")}
+    grade_here(tmp_path, files, gradebook=sheet)
+    page.goto((tmp_path / "out/index.html").as_uri() + "?show=look")
+    assert texts(page, "#look-draft li") == ["Ann Lee: a draft"] and listed(page) == {"1"}
 
 
 def test_the_instructors_voice():
