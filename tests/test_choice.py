@@ -5,6 +5,9 @@ from classes import RIGHT, WRONG, grade_here, lay_out, results, scores, table, u
 from helpers import ROOT, TD0, WRONG_STATE, edited, notebook, reference, run_grade, write
 
 import grader
+from grader.classroom.commonest import commonest_labs
+from grader.classroom.files import list_files
+from grader.classroom.students import Student, Upload
 
 Q_LEARNING = notebook(reference("q-learning"))
 STARTER = (ROOT / "student_template/td0.ipynb").read_bytes()
@@ -182,3 +185,15 @@ def test_a_zip_alone(tmp_path):
     for names in (["ana/a.py", "bo/a.py"], ["ana_1_1_a.py", "bo_2_2_a.py"]):
         refused = run_grade(write(tmp_path / "class.zip", zipped(dict.fromkeys(names, TD0))))
         assert refused.returncode == 2 and "--out DIR" in refused.stderr
+
+
+@pytest.mark.parametrize(
+    ("second", "labs", "among"), [(0, ["td0"], "60 sampled"), (40, ["td0"], "80"), (41, ["td0", "q-learning"], "80")]
+)
+def test_a_sample_chooses_the_labs_only_if_it_is_clear(tmp_path, second, labs, among):
+    files = {f"s{n}_{n}_{n}_a.py": TD0 + reference("q-learning") * (n < second) for n in range(80)}
+    students = [
+        Student(file.path, "", uploads=[Upload(file.path, file)]) for file in list_files(lay_out(tmp_path, files))
+    ]
+    refs, said = commonest_labs(students)
+    assert {ref.name for ref in refs} == {*labs} and f" of {among})" in said

@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from grader.catalogue import LabRef, built_in, grader_digest, public_cases
+from grader.catalogue import grader_digest, public_cases
 from grader.classroom.assignment import Assignment
 from grader.classroom.choice import Outcome
+from grader.classroom.commonest import commonest_labs
 from grader.classroom.dispatch import Dispatcher
 from grader.classroom.enrolment import Enrolment
 from grader.classroom.excluded import with_exclusions
@@ -27,8 +28,6 @@ from grader.classroom.students import Class, Student
 from grader.classroom.work import Work
 from grader.errors import GraderError
 
-Say = Callable[[str], None]
-
 
 class Options(NamedTuple):
     out: Path
@@ -42,14 +41,16 @@ class Options(NamedTuple):
     unconfined: bool = False
 
 
-def grade_class(source: Path, assignment: Assignment, options: Options, say: Say) -> None:
+def grade_class(source: Path, assignment: Assignment, options: Options, say: Callable[[str], None]) -> None:
     if options.out.resolve() == source.resolve():
         raise GraderError("--out must be another folder than the submissions' own.")
     gradebook = read_gradebook(options.gradebook, options.column) if options.gradebook else None
     everyone = _class_in(source, assignment, gradebook, options)
     students = everyone.students
     with Dispatcher[str](len(students), options.jobs, options.scheduler, options.unconfined) as dispatcher:
-        assignment.labs = assignment.labs or _commonest_labs(students, say)
+        if not assignment.labs:
+            assignment.labs, announcement = commonest_labs(students)
+            say(announcement)
         assignment.check_scores(assignment.points())
         dispatcher.check_confinement()
         with opened(options.out) as store:
@@ -78,17 +79,6 @@ def _class_in(source: Path, assignment: Assignment, gradebook: Gradebook | None,
     for student in students + absent:
         student.has_namesake = names[student.real_name] > 1
     return Class(sorted(students, key=Student.alphabetically), absent, unmatched, passed_over)
-
-
-def _commonest_labs(students: list[Student], say: Say) -> list[LabRef]:
-    held = [labs for student in students if (labs := Work.of(student.uploads).labs())]
-    counts = Counter(ref for labs in held for ref in labs)
-    if not counts:
-        raise GraderError("No submission holds any lab. Name one with --lab.")
-    refs = [ref for ref in built_in() if 2 * counts[ref] > len(held) or counts[ref] == max(counts.values())]
-    named = ", ".join(f"{ref.name} (in {counts[ref]} of {len(students)})" for ref in refs)
-    say(f"Grading everyone on what most submissions hold: {named}. To choose otherwise, use --lab.")
-    return refs
 
 
 def _grade(
