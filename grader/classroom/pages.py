@@ -2,10 +2,11 @@
 
 import os
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 from urllib.parse import quote
 
+import msgspec
 import platformdirs
 from jinja2 import Environment
 from jinja2.bccache import Bucket, FileSystemBytecodeCache
@@ -14,7 +15,7 @@ from markupsafe import Markup
 from grader.catalogue import grader_digest
 from grader.classroom.rows import Row
 from grader.report.html import templates
-from grader.report.results import Feedback, Report, printable
+from grader.report.results import ExerciseResult, Feedback, Report, printable
 
 
 class _Compiled(FileSystemBytecodeCache):
@@ -65,10 +66,17 @@ def as_lines(text: str) -> str:
 
 def marked(row: Row, detail: str, feedback: Feedback) -> Markup:
     """The final mark, how it came about, and as much of the checks' report as `feedback` allows."""
-    shown = row.limited_to(feedback)
-    score, most = (round(sum(getattr(each, key) for each in row.exercises), 4) for key in ("score", "max_score"))
-    checks = Report(row.submission, "graded", None, score, most, shown.exercises, row.notes)
+    checks = _checks(msgspec.json.encode(row.limited_to(feedback).exercises)) if row.exercises else ""
     body: Markup = macros("student.html").marked(row, detail, checks, as_lines)
+    return body
+
+
+@lru_cache(maxsize=256)
+def _checks(encoded: bytes) -> Markup:
+    """All who pass have the same report, as do many who share a mistake."""
+    exercises = msgspec.json.decode(encoded, type=list[ExerciseResult])
+    score, most = (round(sum(getattr(each, key) for each in exercises), 4) for key in ("score", "max_score"))
+    body: Markup = macros("parts.html").report(Report("", "graded", None, score, most, exercises))
     return body
 
 
