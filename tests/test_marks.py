@@ -70,6 +70,9 @@ def test_work_that_cannot_be_graded_can_be_marked_by_hand(tmp_path):
     fill_in(out, {("bo", END): {"points": "3"}})
     grade_here(tmp_path, {})
     assert "Final mark: 8/10" in page(out, "bo.pdf") and "Not graded" not in page(out, "bo.pdf")
+    fill_in(out, {("bo", END): {"points": ""}})
+    grade_here(tmp_path, {}, toml="students.'bo.pdf'.score = 9")
+    assert "Final mark: 9/10" in page(out, "bo.pdf") and "not marked yet" not in page(out, "bo.pdf")
 
 
 @pytest.mark.parametrize(("delimiter", "encoding"), [(",", "utf-8"), (";", "cp1252"), ("\t", "utf-16")])

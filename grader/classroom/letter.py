@@ -30,7 +30,7 @@ def _wrapped(text: str) -> list[str]:
 
 def _paragraphs(row: Row, feedback: Feedback) -> Iterator[str]:
     yield from (row.headline, *row.remarks)
-    for mark in row.marks if row.is_marked_by_hand else ():
+    for mark in row.marks_to_show:
         yield from ("", f"{mark.item}: {mark.in_words}")
         yield from (f"  {line}" for line in mark.comment.splitlines())
     if row.status != "graded":

@@ -67,9 +67,11 @@ class Row(Outcome):
         return f"Final mark: {show(self.final_score)}/{show(self.out_of)}"
 
     @property
-    def is_marked_by_hand(self) -> bool:
-        """In some part, or else it is waiting to be."""
-        return bool(self.answers) or any(each.by_hand is not None or each.comment for each in self.marks)
+    def marks_to_show(self) -> list[ItemMark]:
+        """None if the checks' report says it all. After an override, nothing is waiting to be marked."""
+        if not self.answers and all(each.by_hand is None and not each.comment for each in self.marks):
+            return []
+        return [each for each in self.marks if not self.is_overridden or each.points is not None or each.comment]
 
     @property
     def has_full_marks(self) -> bool:
