@@ -37,6 +37,8 @@ def run_with_verdicts(path):
     def judged(submission, settings):
         report = pickle.loads(verdicts[int(re.search(r"\d+", submission.name)[0]) % KINDS])
         report.submission = submission.name
+        for each in (each for each in report.exercises if each.status != "passed"):
+            each.notes = [*each.notes, submission.name]  # in a real class, few wrong answers have the very same report
         return report
 
     choice.judge_submission = judged
