@@ -69,5 +69,6 @@ for (const field of form.elements) {
   if (field.selectedIndex < 0) field.selectedIndex = 0;
 }
 form.hidden = false;
+body.classList.add("ready");
 sort();
 filter();
