@@ -3,10 +3,12 @@
 import ast
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from grader.authoring.lab import Lab
 from grader.catalogue import LabRef, built_in, load
 from grader.shapes.exercise import Target
+from grader.submission.answers import find_answers
 from grader.submission.find import by_near_name, by_traits, cells_defining, near_method
 from grader.submission.outline import Outline
 from grader.submission.read import Cell
@@ -26,14 +28,22 @@ def held_labs(cells: list[Cell], outline: Outline) -> list[LabRef]:
 def named_labs(cells: list[Cell]) -> list[LabRef]:
     """As `held_labs`, but without parsing wherever a lab's exact name is there."""
     code = [cell for cell in cells if cell.kind == "code"]
-    named = [ref for ref in built_in() if any(_is_written(each, code) for each in load(ref).targets)]
+    defined = set(re.findall(r"(?:def|class) +(\w+)", "\n".join(cell.source for cell in code)))
+    named = [*dict.fromkeys(ref for ref, each, names in _targets() if names & defined and _is_written(each, code))]
     return named or held_labs(cells, Outline(cells))
+
+
+@cache
+def _targets() -> list[tuple[LabRef, Target, set[str]]]:
+    return [(ref, each, {each.name, *each.other_names}) for ref in built_in() for each in load(ref).targets]
 
 
 def holds(ref: LabRef, cells: list[Cell]) -> bool:
     """Whether the file has code of its own for the lab. Merely importing it from another file is not that."""
     code = [cell for cell in cells if cell.kind == "code"]
     targets = [each for each in load(ref).targets if each.marks is not None] or load(ref).targets
+    if not targets and (prompts := {each.name: each.prompt for each in load(ref).questions}):
+        return any(answer is not None for answer in find_answers(cells, prompts).values())
     if not targets or any(_is_written(each, code) for each in targets):
         return True
     outline = Outline(cells)
