@@ -141,6 +141,7 @@ CRASHES = {
     "global-instead-of-self": edited(TD0, "* self.values[state]", "* agent.values[state]") + "agent = TDAgent()",
     "cannot-draw-from-that": step_begins_with("self.rand_generator.choice([(0, 1), (1, 0)])"),
     "old-gym-interface": edited(LOOP, "state, _ = env.reset()", "state = env.reset()"),
+    "not-a-number": step_begins_with("self.rand_generator.choice(2, p=np.exp([999, 999]) / np.exp(999))"),
     "missing-key": step_begins_with("model = {}", "model[state][0] = reward"),
     "shapes-do-not-fit": step_begins_with("self.policy * np.ones(77)"),
     "rows-shared": edited(

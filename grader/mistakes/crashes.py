@@ -272,6 +272,13 @@ KINDS = [
         lambda c: c.says("IndexError", r"out of (bounds|range)"),
     ),
     Kind(
+        "not-a-number",
+        "A value has become infinite, or not a number.",
+        "Look for an `exp` of a large number, a `log` of 0, or a division by 0.",
+        Lesson("`exp` overflows from about 710 on.", "np.exp(scores)", "np.exp(scores - scores.max())"),
+        lambda c: c.says("OverflowError", "math range") or c.says("ValueError RuntimeError", r"(?i)\bnan\b"),
+    ),
+    Kind(
         "row-for-number",
         "A whole row or table is used where one number is due.",
         "Pick one entry, or reduce the row with `max` or `sum`.",
