@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 MAX_OUTCOMES = 2000
 MAX_LOOP_SECONDS = 0.5
+LONGEST_PASS = 0.1  # seconds that one pass may count for, so that a pause for garbage collection stops no right rule
 _choices = threading.local()
 
 
@@ -49,10 +50,13 @@ def bounded(items: Iterable[T]) -> Iterable[T]:
 
 
 def _timed(items: Iterable[T]) -> Iterator[T]:
-    deadline = None
+    spent, last = 0.0, 0.0
     for count, item in enumerate(items):
-        if count > 20 and time.thread_time() > (deadline := deadline or time.thread_time() + MAX_LOOP_SECONDS):
-            raise Unbounded(f"a loop runs for more than {MAX_LOOP_SECONDS} s")
+        if count > 20:
+            now = time.thread_time()
+            spent, last = spent + min(now - (last or now), LONGEST_PASS), now
+            if spent > MAX_LOOP_SECONDS:
+                raise Unbounded(f"a loop runs for more than {MAX_LOOP_SECONDS} s")
         yield item
 
 
