@@ -46,7 +46,9 @@ def write_zip(assignment: Assignment, out: Path) -> None:
 def _requirements(assignment: Assignment) -> list[str]:
     """The grader's own, and the labs' packages in the versions that are installed here."""
     needed = [each for each in metadata.requires("rl-grader") or [] if not re.search(r"extra *==", each)]
-    for package in sorted({package for ref in assignment.labs for package in load(ref).packages}):
+    imported = {each for ref in assignment.labs for each in load(ref).packages}
+    names = metadata.packages_distributions() if imported else {}
+    for package in sorted({names.get(each, [each])[0] for each in imported}):  # sklearn is installed as scikit-learn
         pin = ""
         with suppress(metadata.PackageNotFoundError):
             pin = f"=={metadata.version(package).partition('+')[0]}"
