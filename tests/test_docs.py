@@ -8,12 +8,9 @@ import sys
 import zipfile
 from pathlib import Path
 
+import generated
 import pytest
-from helpers import LABS, ROOT, TD0, run_grade, write
-
-from grader.catalogue import LabRef
-from grader.commands.explain import catalogued
-from grader.mistakes.crashes import KINDS
+from helpers import ROOT, TD0, run_grade, write
 
 
 def blocks(page, language):
@@ -47,7 +44,12 @@ def test_the_readme_shows_real_output():
     assert shown in run_grade(*command.split()[2:], cwd=ROOT).stdout
 
 
-def test_every_mistake_is_listed():
-    ids = {mistake.id for lab in LABS for _, _, mistake in catalogued(LabRef(lab))} | {kind.id for kind in KINDS}
-    listed = (ROOT / "docs/labs.md").read_text(encoding="utf-8").partition("## Mistakes")[2]
-    assert set(re.findall(r"`([a-z-]+)`", listed)) == ids
+def test_the_starters_and_the_catalogue_are_current():
+    stale = [path.name for path, text in generated.files().items() if path.read_text(encoding="utf-8") != text]
+    assert not stale, "run python tests/generated.py"
+
+
+def test_every_link_leads_somewhere():
+    pages = [ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").glob("*.md")]
+    links = [(page, link) for page in pages for link in re.findall(r"\]\(([\w./-]+)[#)]", page.read_text("utf-8"))]
+    assert links and not [(page.name, link) for page, link in links if not (page.parent / link).exists()]
