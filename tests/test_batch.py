@@ -228,7 +228,9 @@ def test_a_run_that_loses_its_scheduler_can_be_resumed(tmp_path):
     assert "reused" in grade_into(source, out) and {*scores(out, "status").values()} == {"graded"}
 
 
-@pytest.mark.parametrize("stored", sorted((ROOT / "tests/stored").iterdir()), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "stored", sorted(each.parent for each in ROOT.glob("tests/stored/*/results")), ids=lambda path: path.name
+)
 def test_what_an_earlier_release_stored_still_opens(tmp_path, stored):
     folder = shutil.copytree(stored, tmp_path / "copy")
     before, seed = table(folder / "results"), json.loads((folder / "results/.rl-grader/cases.json").read_text())["seed"]

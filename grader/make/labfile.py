@@ -13,7 +13,8 @@ from grader.make.proposal import Proposal, Words
 
 HEADER = '''"""The lab for {file}. Edit it as you like, then run the same `grade make` again. Your edits are kept.
 
-Narrow an input     rewards=array("N", of=number(0, 1))     or  {first}.keep_if = lambda gamma, **others: gamma < 1
+Narrow an input     rewards=array("N", of=number(0, 1))
+Leave cases out     {first}.keep_if = lambda gamma, **others: gamma < 1
 Allow a mistake     {first}.allow("no-discount")
 Add your own        {first}.mistake("its-id", "What is wrong.", "A hint.", edit=("your code", "wrong code"))
 Change the marking  {first}.points = 5     {first}.tolerance = 1e-3

@@ -1,6 +1,7 @@
 """A solved notebook: its cells, the functions that are its exercises, and its written questions."""
 
 import ast
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -38,9 +39,9 @@ class SolvedCell:
     answers: str = ""  # the written question whose answer it holds
 
     def __post_init__(self) -> None:
-        self.source: str = self.saved.get("source", "").replace("\r\n", "\n").removeprefix("\ufeff")
+        self.source: str = "".join(self.saved.get("source") or "").replace("\r\n", "\n").removeprefix("\ufeff")
         self.is_code: bool = self.saved.get("cell_type", "code") == "code"
-        self.nbgrader: dict[str, Any] = self.saved.get("metadata", {}).get("nbgrader") or {}
+        self.nbgrader: dict[str, Any] = (self.saved.get("metadata") or {}).get("nbgrader") or {}
         self.lines = self.source.split("\n")
         self.blocks = blocks_in(self.lines)
         self.definitions = [*_definitions(self.label, self.source)] if self.is_code else []
@@ -151,7 +152,11 @@ def is_inside(block: Block, function: ast.FunctionDef) -> bool:
 
 def _book(path: Path, read: Submission) -> Any:
     if is_notebook(path.name) or read.cells[0].label == "cell 1":
-        return nbformat.convert(nbformat.reader.reads(path.read_text(encoding="utf-8-sig")), 4)
+        try:  # not by nbformat's reader, which refuses notebooks that Jupyter's rivals write
+            book = nbformat.from_dict(json.loads(path.read_bytes(), strict=False))
+            return book if "cells" in book else nbformat.convert(book, 4)
+        except (ValueError, AttributeError, nbformat.ValidationError) as error:
+            raise GraderError(f"{path} is damaged ({error}). Open it in Jupyter, and save it again.") from error
     script = read.cells[0].source
     if re.search(r"(?m)^# %%", script):
         return jupytext.reads(script, "py:percent")
