@@ -1,7 +1,6 @@
 """The `grade` command. Each subcommand imports what it needs, since imports are most of a short run's time."""
 
 import io
-import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
@@ -107,8 +106,6 @@ def _grade_one(path: Path, assignment: "Assignment", as_json: bool, html: Path |
     # The worker is still starting, so there is time to import what the report may need.
     from grader.report.terminal import print_report
 
-    if (os.cpu_count() or 1) > 1:
-        import numpy  # noqa: F401  (for fitting a formula)
     report: Report
     if path.suffix.lower() == ".zip":
         from grader.classroom.alone import grade_zip

@@ -19,7 +19,7 @@ def print_report(report: Report) -> None:
 
 
 def show_in_terminal(renderable: RenderableType) -> None:
-    print(_rendered(renderable, Console()), end="")
+    print(_rendered(renderable, Console(emoji=False)), end="")
 
 
 def plain_text(shown: Report | ExerciseResult) -> str:
@@ -27,7 +27,7 @@ def plain_text(shown: Report | ExerciseResult) -> str:
 
 
 def text_of(renderable: RenderableType) -> str:
-    return _rendered(renderable, Console(file=io.StringIO(), color_system=None, force_jupyter=False))
+    return _rendered(renderable, Console(file=io.StringIO(), emoji=False, color_system=None, force_jupyter=False))
 
 
 def _rendered(renderable: RenderableType, console: Console) -> str:

@@ -9,7 +9,7 @@ from grader.sandbox.launch import Process
 from grader.sandbox.messages import TOO_BIG, TOO_SLOW, Failure, Limits
 from grader.sandbox.scratch import MAX_SCRATCH_FILES, is_full
 
-TICK_SECONDS = 0.05
+FIRST_TICK_SECONDS, TICK_SECONDS = 0.2, 0.05
 
 
 def out_of_memory(limits: Limits) -> str:
@@ -42,7 +42,7 @@ class Watchdog:
         self._thread.join()
 
     def _watch(self) -> None:
-        if self._stopped.wait(TICK_SECONDS):
+        if self._stopped.wait(FIRST_TICK_SECONDS):
             return
         import psutil  # most submissions are done before the first tick
 
