@@ -6,6 +6,7 @@ the rule's own working, the whole call comes out right. The same must then hold 
 
 import textwrap
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -23,7 +24,8 @@ from grader.shapes.shape import Call
 from grader.submission.program import Program
 
 MAX_SOURCE_CHARACTERS, CONTEXT = 200, 2
-MOST_EXPERIMENTS, MOST_LINES_SHOWN, MOST_CALLS_TO_CONFIRM = 40, 4, 3
+EXPERIMENTS_AT_A_TIME = 1, 1, 2, 2, 3, 3, 4, 6, 10, 16
+MOST_LINES_SHOWN, MOST_CALLS_TO_CONFIRM = 4, 3
 DEPARTS = "is the first whose value departs from right working"
 
 
@@ -72,12 +74,15 @@ class LineSearch(NamedTuple):
 
     def _confirmed(self, first: Blame, others: Sequence[Call]) -> Blame | None:
         """One call can be mended by coincidence, so two must agree, and none may point elsewhere."""
-        further = map(self._blame, others[:MOST_CALLS_TO_CONFIRM] if self.check.has_line else [])
-        found = [each for each in (first, *further) if each.site]
-        is_agreed = len({each.site.place for each in found if each.site}) == 1 and len(found) > bool(others)
-        return found[0] if is_agreed else None
+        found = [first] if first.site else []
+        for tried, call in enumerate(others[:MOST_CALLS_TO_CONFIRM] if self.check.has_line else []):
+            if (tried > 1 and len(found) != 1) or len(_places(found)) > 1:
+                break
+            blame = self._blame(call, suspect=found[0].site if found else None)
+            found += [blame] if blame.site else []
+        return found[0] if len(_places(found)) == 1 and len(found) > bool(others) else None
 
-    def _blame(self, call: Call) -> Blame:
+    def _blame(self, call: Call, suspect: Site | None = None) -> Blame:
         shape, sites = self.check.shape, self.watched.sites
         if (case := shape.alone(call, {})) is None or "second agent" in case:  # whose lines would be taken for its own
             return Blame()
@@ -88,7 +93,10 @@ class LineSearch(NamedTuple):
             return Blame()
         window = shape.window(call) if shape.window(call) >= 0 else events[-1].call
         blame = Blame(printed=observed.reply.printed.get(window, ""))
-        if not self.check.has_line or not (working := self.check.working(self.rule, again)).values:
+        if not self.check.has_line:
+            return blame
+        work = partial(self.check.working, self.rule, again)
+        if not (working := observed.calls[self.check.kind].once((self.check, self.rule, again), work)).values:
             return blame
         if self.check.fits(self.rule, again):
             return Blame()
@@ -98,7 +106,8 @@ class LineSearch(NamedTuple):
         blame = blame._replace(fed_by=trace.suspects())
         if self.check.is_idle(again) and (dropped := trace.dropped()):
             return blame._replace(site=dropped, role="computed a value that was never stored", is_sure=True)
-        if mending := self._first_to_mend(trace.experiments(), case, again):
+        experiments = sorted(trace.experiments(), key=lambda each: sites[each.substitute.site] is not suspect)
+        if mending := self._first_to_mend(iter(experiments), case, again):
             site = sites[index := mending.substitute.site]
             if mending.accuses and trace.may_be_blamed(index):
                 values = trace.first_difference(mending.substitute)
@@ -111,7 +120,7 @@ class LineSearch(NamedTuple):
     def _first_to_mend(self, experiments: Iterator[Experiment], case: Case, wrong: Call) -> Experiment | None:
         """The first few nearly always find it. One that leads to another call than the wrong one shows nothing."""
         check, asked = self.check, _asked(self.check, wrong)
-        for size in (2, 6, MOST_EXPERIMENTS):
+        for size in EXPERIMENTS_AT_A_TIME:
             batch = [*islice(experiments, size)]
             cases = [case | {"experiment": number} for number in range(len(batch))]
             watching = {"watched": self.watched.modules, "substitutes": [each.substitute for each in batch]}
@@ -129,6 +138,10 @@ class LineSearch(NamedTuple):
         before, got = at(self.check.before(call), faults[0].path), faults[0].got
         stored = store.numbers[0] + ((before or 0) if self.watched.sites[store.site].adds else 0)
         return (got != before or abs(due) < 1) and is_near(due, stored) and float(got).is_integer()
+
+
+def _places(blames: list[Blame]) -> set[Place]:
+    return {each.site.place for each in blames if each.site}
 
 
 def _asked(check: Check, call: Call) -> list[Any]:

@@ -66,7 +66,8 @@ class Watched:
                 return replaced(value, elts=[watch(each, kind, writes, *also_read) for each in value.elts])
             if isinstance(value, ast.Starred):
                 return value
-            inner = [each for part in (value, *also_read) for each in ast.walk(part)]
+            own = [*ast.walk(value)]
+            inner = own + [each for part in also_read for each in ast.walk(part)]
             arguments = {
                 argument: watch(argument, "argument", f"{callee}/{parameter}")
                 for call in inner
@@ -77,7 +78,7 @@ class Watched:
             place = Place(self._file, node.lineno)
             source = "" if adds else self._source(value, function)
             sets_up = function.rstrip("_").endswith("init")
-            traits = adds, source, sets_up, not any(isinstance(each, ast.Name) for each in ast.walk(value))
+            traits = adds, source, sets_up, not any(isinstance(each, ast.Name) for each in own)
             self.sites.append(Site(place, kind, writes, reads, isinstance(value, READS) or traits[-1], guards, *traits))
             report = [ast.Constant(len(self.sites) - 1), applied(value, arguments) if arguments else value]
             call = ast.Call(ast.Name(WATCH, ast.Load()), report + [ast.Constant(True)] * (kind == "loop"), [])

@@ -125,7 +125,8 @@ class Trace:
                 due = [n for each in working.values if not each.is_read for n, *more in each.numbers if not more]
                 is_index = role_of(site.variable) in INDICES or site.kind == "argument" or site.passes_on
                 due += self._given if is_index else [0, 1]
-        return all(number in due or any(is_near(number, each) for each in due) for number in numbers)
+        exact = set(due)
+        return all(number in exact or any(is_near(number, each) for each in exact) for number in numbers)
 
     def may_be_blamed(self, index: int) -> bool:
         """Not a line that hands on, or works from, what another line made, unless that is known to be right."""
