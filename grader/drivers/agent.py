@@ -48,6 +48,7 @@ class Agent(Struct, frozen=True):
                 self.make(code, case | {"info": case["info"] | case["second agent"]})
             lives = [_Reader(name, size) for name in self._tables(agent, size)]
             self._check_own_table(code, lives[0].get(agent))
+            between_reads: dict[str, Any] = {}
             for method, *arguments in [[INIT], *self.moves(case, code.set_aside)]:
                 if method == SET:
                     tables.write(lives[0].get(agent), arguments[0])
@@ -55,7 +56,7 @@ class Agent(Struct, frozen=True):
                 if method == START and self._start_is_set_aside(code) and lives[0].differs(agent):
                     tables.write(lives[0].get(agent), lives[0].was)
                 memory = [whole(getattr(agent, name, None)) for name in self.memory]
-                others = self.others(agent, size)
+                others = self.others(agent, size, between_reads)
                 for life in lives:
                     life.snapshots.append(Snapshot(life.changes(agent), returned, memory, others))
         grown = {name for name, value in _numbers(agent).items() if abs(value - numbers.get(name, 0)) >= COUNTER}
@@ -118,8 +119,8 @@ class Agent(Struct, frozen=True):
         found = tables.attributes(agent)
         return {name: found[name] for name in SETTINGS if isinstance(found.get(name), int | float)}
 
-    def others(self, agent: Any, size: tables.Size) -> dict[str, Any]:
-        """Whatever else there is to read after a call."""
+    def others(self, agent: Any, size: tables.Size, kept: dict[str, Any]) -> dict[str, Any]:
+        """Whatever else there is to read after a call. `kept` lasts from one reading to the next."""
         return {}
 
     def _tables(self, agent: Any, size: tables.Size) -> list[str]:

@@ -30,7 +30,7 @@ class Bandit(Agent, frozen=True):
     def settings(self, agent: Any) -> dict[str, float]:
         return {"epsilon": agent.epsilon}  # 1/n may well be kept in `step_size`
 
-    def others(self, agent: Any, size: tables.Size) -> dict[str, Any]:
+    def others(self, agent: Any, size: tables.Size, kept: dict[str, Any]) -> dict[str, Any]:
         try:
             return {"arm_count": tables.read(agent.arm_count, size)}
         except tables.UNREADABLE:

@@ -43,13 +43,10 @@ class Planner(Agent, frozen=True):
     def charged_with_start(self) -> str:
         return START
 
-    def others(self, agent: Any, size: tables.Size) -> dict[str, Any]:
+    def others(self, agent: Any, size: tables.Size, kept: dict[str, Any]) -> dict[str, Any]:
+        """The model is given only for the states where it has changed."""
         try:
-            model = [
-                (int(state), int(action), _number(following), _number(reward))
-                for state, outcomes in agent.model.items()
-                for action, (following, reward) in outcomes.items()
-            ]
+            model = _changes(agent.model, kept.setdefault("model", {}))
         except tables.UNREADABLE:
             message = "After this call `model[state][action]` is not `(next state, reward)`."
             raise InterfaceError("wrong-shape", message) from None
@@ -58,6 +55,26 @@ class Planner(Agent, frozen=True):
             return others | {"tau": tables.read(agent.tau, size)} if self.keeps_ages else others
         except tables.UNREADABLE:
             raise InterfaceError("table-replaced", "`tau` does not hold a number for each pair.") from None
+
+
+def _changes(model: Any, known: dict[Any, Any]) -> list[tuple[int, list[tuple[int, float, float]]]]:
+    """Each state's actions and their outcomes. `known` is brought up to date."""
+    changes = [(int(state), list[tuple[int, float, float]]()) for state in known.keys() - model.keys()]
+    for state, _ in changes:
+        del known[state]
+    for state, outcomes in model.items():
+        if not _is_same(known.get(state), outcomes):
+            known[state] = {action: tuple(outcome) for action, outcome in outcomes.items()}
+            rows = [(int(action), _number(to), _number(reward)) for action, (to, reward) in outcomes.items()]
+            changes.append((int(state), rows))
+    return changes
+
+
+def _is_same(known: object, outcomes: object) -> bool:
+    try:
+        return bool(known == outcomes)
+    except ValueError:  # outcomes that are kept as arrays
+        return False
 
 
 def _number(value: Any) -> float:

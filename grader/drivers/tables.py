@@ -20,6 +20,8 @@ def read(table: Any, size: Size) -> list[Any]:
     if type(table) is np.ndarray and table.shape == size and table.dtype.kind in "fi":
         rows: list[Any] = table.tolist()
         return rows
+    if type(table) is list and size == (len(table),) and {*map(type, table)} == {float}:
+        return table.copy()
     if len(size) == 1:
         return [_number(_entry(table, state)) for state in range(size[0])]
     states, actions = range(size[0]), range(size[1])

@@ -49,16 +49,22 @@ class PlanningLives(Lives):
 
     def idle(self, case: Case) -> list[list[Snapshot]]:
         (snapshots,) = super().idle(case)
-        others = {"model": [], "tau": lives.table(case["size"], [4, 9, 16, 1])}
+        model, tau = defaultdict[int, list[Any]](list), lives.table(case["size"], [4, 9, 16, 1])
         for move, snapshot in zip([[None], *self.driver.moves(case, frozenset())], snapshots, strict=True):
-            snapshot.others = others = others | {"model": others["model"] + [move[1:]] * (move[0] == UPDATE_MODEL)}
+            if move[0] == UPDATE_MODEL:
+                model[move[1]] = [*model[move[1]], move[2:]]
+            snapshot.others = {"model": [*model.items()], "tau": tau}
         return [snapshots]
 
+    def follow(self, case: Case, snapshots: list[Snapshot], calls: Calls) -> None:
+        _with_whole_models(snapshots)
+        super().follow(case, snapshots, calls)
+
     def extend(self, kind: str, call: Call, was: Snapshot | None, now: Snapshot, calls: Calls) -> None:
-        step, size, zeros = call.inputs, call.case["size"], lives.table(call.case["size"], [0])
-        step["model"], call.outputs["model"] = _model(was) if was else {}, _model(now)
+        step, size = call.inputs, call.case["size"]
+        step["model"], call.outputs["model"] = was.others["pairs"] if was else {}, now.others["pairs"]
         if self.driver.keeps_ages:
-            step["tau"], call.outputs["tau"] = was.others["tau"] if was else zeros, now.others["tau"]
+            step["tau"], call.outputs["tau"] = was.others["tau"] if was else lives.table(size, [0]), now.others["tau"]
             if [len(row) for row in call.outputs["tau"]] != [size[1]] * size[0]:
                 raise ValueError("ages that are not the table's")
         if kind in (STEP, END, FORGETFUL):
@@ -96,11 +102,15 @@ def planning(case: Case, steps: int) -> Case:
     return case | {"info": case["info"] | {"planning_steps": steps}}
 
 
-def _model(snapshot: Snapshot) -> Model:
-    if "pairs" not in snapshot.others:
-        rows = ((s, a, float(to), float(reward)) for s, a, to, reward in snapshot.others["model"])
-        snapshot.others["pairs"] = {(s, a): (int(to) if to.is_integer() else to, r) for s, a, to, r in rows}
-    return snapshot.others["pairs"]  # type: ignore[no-any-return]
+def _with_whole_models(snapshots: list[Snapshot]) -> None:
+    """The driver gives only the states where the model has changed."""
+    model: Model = {}
+    for snapshot in snapshots:
+        if changes := dict(snapshot.others["model"]):
+            model = {pair: outcome for pair, outcome in model.items() if pair[0] not in changes}
+            for state, action, to, reward in ((state, *row) for state, rows in changes.items() for row in rows):
+                model[state, action] = int(to) if float(to).is_integer() else to, float(reward)
+        snapshot.others["pairs"] = model
 
 
 def is_usable(model: Model, size: list[int]) -> bool:
