@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 from grader.drivers.agent import STEP
@@ -17,10 +18,7 @@ DISCOUNT = 0.9
 
 
 def cliff_values(check: Any, rule: Any, call: Call, run: Callable[[Case], Calls]) -> Grids | None:
-    """The steps are taken last first, so that with whole steps right code ends up exact."""
-    steps = (SAFE_PATH[start : start + 2] for start in reversed(range(len(SAFE_PATH))))
-    moves = [move for step in steps for move in lives.episode(step, [-1])]
-    calls = run(check.shape.case(Life(48, 4, 1.0, DISCOUNT, 0, [], []), 0, moves))[STEP]
+    calls = run(_sweep(check.shape))[STEP]
     if len(calls) < len(SAFE_PATH) - 1:
         return None
     true = {state: -sum(DISCOUNT**k for k in range(steps)) for steps, state in enumerate(reversed(SAFE_PATH), 1)}
@@ -31,3 +29,11 @@ def cliff_values(check: Any, rule: Any, call: Call, run: Callable[[Case], Calls]
     caption = f"Each state's value on the safe path, learnt backwards from the goal (step size 1, discount {DISCOUNT})"
     finite = {state: value if math.isfinite(value) else None for state, value in yours.items()}
     return Grids(caption, 4, 12, finite, dict(true), MARKS)
+
+
+@cache
+def _sweep(shape: Any) -> Any:
+    """The steps are taken last first, so that with whole steps right code ends up exact."""
+    steps = (SAFE_PATH[start : start + 2] for start in reversed(range(len(SAFE_PATH))))
+    moves = [move for step in steps for move in lives.episode(step, [-1])]
+    return shape.case(Life(48, 4, 1.0, DISCOUNT, 0, [], []), 0, moves)

@@ -31,7 +31,7 @@ def small_example(fault: Fault, diagnosis: Diagnosis, runs: Runs, aside: SetAsid
         return wrong
 
     own = [] if is_hidden else (fault.wrong if rule is fault.rules[0] else check.wrong(rule, fault.calls))
-    found, examples = [call for call in own if call.case.get("small")], check.shape.examples(check.kind)
+    found, examples = [call for call in own if call.case.get("small")], check.examples
     if isinstance(check, Chooses):
         return next(filter(None, (wrong_on([case]) for case in examples)), own)
     for cases in ([], examples[:1], examples[1:]):

@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from grader.authoring.lab import Lab
+from grader.drivers.code import Case
 from grader.drivers.plain import numbers_in
 from grader.judge.diagnose import Diagnosis, attempt, diagnose, signs
 from grader.judge.examples import small_example
@@ -76,7 +77,7 @@ class Feedback:
     def _diagnosis(self, fault: Fault, aside: SetAside) -> Diagnosis:
         check = fault.check
         if isinstance(check, Chooses):  # it takes many more draws to name a fault than to see one
-            drawn = self._runs.once(check.shape, check.kind, check.shape.examples(check.kind), aside).calls[check.kind]
+            drawn = self._runs.once(check.shape, check.kind, check.examples, aside).calls[check.kind]
             fault = fault._replace(calls=fault.calls.followed_by(drawn))
         return diagnose(fault, partial(self._again, fault.check, aside))
 
@@ -121,8 +122,12 @@ class Feedback:
         def samples(calls: list[Call]) -> list[Sample]:
             return [sample for call in calls for sample in check.samples(rule, call, example)]
 
-        graded = fault.calls.once((check, rule, example), lambda: samples([example, *fault.calls]))
-        probes = self._runs.run(check.shape, check.shape.probes(example) if graded else [], aside).calls[check.kind]
+        def prepared() -> tuple[list[Sample], list[Case]]:
+            graded = samples([example, *fault.calls])
+            return graded, check.shape.probes(example) if graded else []
+
+        graded, cases = fault.calls.once((check, rule, example), prepared)
+        probes = self._runs.run(check.shape, cases, aside).calls[check.kind]
         return fault.calls.followed_by(probes).once(
             (recover, check, rule, example), lambda: recover(samples(probes), graded)
         )

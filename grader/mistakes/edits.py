@@ -4,6 +4,7 @@ In a pattern, a role's name stands for whatever plays that role, and a capital l
 """
 
 import ast
+import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from itertools import product
@@ -141,12 +142,15 @@ def applied(node: Any, changes: Changes) -> Any:
     """A copy with the changes made, which shares with the original whatever they leave alone."""
     if type(node) is list:
         items = [applied(each, changes) for each in node]
-        return node if all(new is old for new, old in zip(items, node, strict=True)) else items
+        return items if any(map(operator.is_not, items, node)) else node
     if not isinstance(node, ast.AST):
         return node
     if node in changes:
         return applied(changes[node], {old: new for old, new in changes.items() if old is not node})
-    fields = {field: new for field, old in ast.iter_fields(node) if (new := applied(old, changes)) is not old}
+    if not changes or type(node) in (ast.Name, ast.Constant):
+        return node
+    parts = ((name, part) for name, part in vars(node).items() if type(part) is not int)
+    fields = {name: new for name, old in parts if (new := applied(old, changes)) is not old}
     return replaced(node, **fields) if fields else node
 
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import combinations, islice
 from typing import Any, NamedTuple, TypeVar, cast
 
+from grader.drivers.code import Case
 from grader.drivers.compare import Difference, Path, at, close, differences
 from grader.drivers.function import RESULT
 from grader.drivers.plain import Plain, numbers_in
@@ -93,6 +95,10 @@ class Check:
     @property
     def mistakes(self) -> list[Mistake]:
         return [*self.own_mistakes, *self.library]
+
+    @cached_property
+    def examples(self) -> list[Case]:
+        return self.shape.examples(self.kind)
 
     def nameable(self, id: str = "") -> list[Mistake]:
         """Those of its mistakes that can be made in its rule. All of them, or the forms of one."""
