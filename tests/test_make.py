@@ -155,6 +155,28 @@ def test_a_wrong_helper_costs_only_its_own_exercise_and_an_endless_experiment_is
     assert statuses(graded(edited(DOUBLE, "x + x", "3 * x"), user, lab=lab)) == ["failed", "passed"]
 
 
+def test_a_role_can_be_corrected(tmp_path):
+    code = "def ahead(r, k, v):\n" + block("return r + k * v")
+    lab = made(tmp_path, code, "ahead(1.0, 0.5, 2.0)")
+    write(tmp_path / "lab/lab.py", (tmp_path / "lab/lab.py").read_text() + 'ahead.roles = {"k": "discount"}\n')
+    made(tmp_path, code, "ahead(1.0, 0.5, 2.0)")
+    assert ids(graded(edited(code, "k * v", "v"), lab=lab).exercises[0]) == {"no-discount"}
+
+
+def test_a_wrong_score_in_an_argmax_is_caught_near_a_boundary(tmp_path):
+    code = "import numpy as np\ndef best(q, counts):\n" + block("return int(np.argmax(q + 0.2 / np.sqrt(counts)))")
+    lab = made(tmp_path, code, "best(np.array([0.6, 0.4, 0.1]), np.array([20, 3, 6]))")
+    assert statuses(graded(edited(code, "sqrt(counts)", "sqrt(counts + 1)"), lab=lab)) == ["failed"]
+
+
+def test_a_time_stays_inside_the_episode_and_equal_counts_are_varied_apart(tmp_path):
+    rest = "def rest(rewards, t):\n" + block("return sum(rewards[k] for k in range(t, len(rewards)))")
+    area = "def area(num_rows, num_tiles):\n" + block("return num_rows + 2 * num_tiles")
+    lab = made(tmp_path, rest, area, "rest([1.0, 2.0, 0.5, 3.0], 0), rest([1.0, 2.0, 0.5, 3.0], 2), area(4, 4)")
+    assert graded("def rest(rewards, t):\n    return rewards[t] + sum(rewards[t + 1 :])", area, lab=lab).passed
+    assert statuses(graded(rest, edited(area, "2 * num_tiles", "2 * num_rows"), lab=lab)) == ["passed", "failed"]
+
+
 def test_a_class_with_a_constructor(tmp_path):
     code = (
         'class Mean:\n    """Keeps `self.count` and `self.mean`."""\n'

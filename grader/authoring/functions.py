@@ -21,6 +21,7 @@ from grader.mistakes.choices import CHOICES, GREEDY
 from grader.mistakes.gradients import GRADIENTS
 from grader.mistakes.mistake import Mistake
 from grader.mistakes.outputs import FUNCTION_SIGNS
+from grader.mistakes.roles import NAMES
 from grader.mistakes.rule import Rule
 from grader.mistakes.slips import SLIPS
 from grader.mistakes.updates import UPDATES
@@ -57,10 +58,13 @@ class FunctionSolution(Solution):
     state: dict[str, Any] = field(default_factory=dict)
     compared: list[str] | None = None  # the arguments and attributes that are compared afterwards
     globals: dict[str, Any] = field(default_factory=dict)
+    roles: dict[str, str | None] = field(default_factory=dict)  # where neither an input's word nor its name tells
 
     @property
-    def roles(self) -> dict[str, str | None]:
-        return {name: role for name, input in self.inputs.items() if (role := role_in(input))}
+    def stated_roles(self) -> dict[str, str | None]:
+        for role in {*self.roles.values()} - {*NAMES, None}:
+            raise LabError(f"there is no role {role!r}. The roles are {', '.join(NAMES)}")
+        return {name: role for name, input in self.inputs.items() if (role := role_in(input))} | self.roles
 
 
 @dataclass
@@ -142,7 +146,7 @@ def check_inputs(solution: FunctionSolution, parameters: Sequence[str], required
 
 def function_exercise(solution: FunctionSolution, given: dict[str, Any], cases: Callable[[], list[Case]]) -> Exercise:
     """For a rule that is at hand."""
-    rule = solution.rule(solution.roles)
+    rule = solution.rule(solution.stated_roles)
     check_inputs(solution, rule.parameters, rule.parameters)
     solution.inputs = {name: solution.inputs[name] for name in rule.parameters}
     sample = Draws(solution, lambda case: case).given(solution.inputs)

@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import starmap
 from typing import Any
@@ -91,12 +92,18 @@ def decoded(text: str, where: str) -> RecordedLab:
         raise GraderError(f"The {LAB_DATA} in {where} is damaged ({error}). Get a fresh copy.") from error
 
 
-def lab_from(text: str, where: str) -> Lab:
-    recorded = decoded(text, where)
+def bare_lab(recorded: RecordedLab, targets: Iterable[str]) -> Lab:
+    """With no exercise yet."""
     lab = Lab(recorded.name, recorded.title, packages=recorded.packages, optional_packages=recorded.optional_packages)
     lab.files, lab.questions, lab.given_source = recorded.files, recorded.questions, recorded.given
-    for exercise in recorded.exercises:
-        lab.expect(exercise.target)
+    for target in targets:
+        lab.expect(target)
+    return lab
+
+
+def lab_from(text: str, where: str) -> Lab:
+    recorded = decoded(text, where)
+    lab = bare_lab(recorded, (each.target for each in recorded.exercises))
     lab.add(lambda: [Exercise(e.name, e.target, [*map(_check, e.checks)], {*e.needs}) for e in recorded.exercises])
     for follower in recorded.followers:
         follow(lab, follower)

@@ -51,7 +51,7 @@ def make_exercise(
 ) -> Made:
     """`others` are the lab's other exercises."""
     solver = _as_described(solver, solution, proposal)
-    rule = solver.rule(solution.roles)
+    rule = solver.rule(solution.stated_roles)
     examples = [case for each in proposal.examples if (case := _example_case(solver, each))]
     soundness = Soundness(
         solver,
