@@ -367,7 +367,10 @@ MADE = {
         }
     },
     "expected-sarsa-loop": {
-        "expected_sarsa": {"policy-of-wrong-state": ("Q[next_state].max()", "Q[next_state, Q[state].argmax()]")}
+        "expected_sarsa": {
+            "policy-of-wrong-state": ("Q[next_state].max()", "Q[next_state, Q[state].argmax()]"),
+            "explores-only-others": ("Q[next_state].mean()", "np.sort(Q[next_state])[:-1].mean()"),
+        }
     },
     "dqn": {
         "soft_update": {

@@ -30,7 +30,7 @@ def _shown(check: Check, calls: list[Call]) -> dict[Theory, list[Plain]]:
 
     def played(theory: Theory) -> list[Plain]:
         rule = theory.rule.with_constant(CONSTANT) if theory.limits else theory.rule
-        return [attempt(lambda call: list(check.outcomes(rule, call)), call) for call in calls]
+        return [attempt(check.played, rule, call) for call in calls]
 
     own = [each for tier in check.theories(check.rule) for each in tier if each.mistakes[0] in check.own_mistakes]
     right = played(Theory((), check.rule)) if own else []

@@ -116,6 +116,10 @@ class Check:
     def outcomes(self, rule: Any, call: Call) -> Iterator[Plain]:
         return outcomes(lambda: self.predict(rule, call))
 
+    def played(self, rule: Any, call: Call) -> list[Plain]:
+        """What code that follows the rule might do."""
+        return list(self.outcomes(rule, call))
+
     def fits(self, rule: Any, call: Call) -> bool:
         observed = self.observed(call)
         if not rule.chooses:

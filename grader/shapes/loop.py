@@ -12,6 +12,8 @@ from itertools import islice, pairwise
 from random import Random
 from typing import Any
 
+from msgspec.structs import replace
+
 from grader.drivers.agent import Snapshot
 from grader.drivers.code import Case
 from grader.drivers.compare import close
@@ -192,6 +194,10 @@ class LoopUpdates(Updates):
 
     def fits(self, rule: Any, call: Call) -> bool:
         return any(close(each, self.observed(call), call.tolerance) for each in self.outcomes(rule, call))
+
+    def played(self, rule: Any, call: Call) -> list[Plain]:
+        """With the ε that it is given, and not one that is fitted to what other code did."""
+        return super().played(rule, replace(call, inputs=call.inputs | {"is_epsilon_fixed": True}))
 
     def _own_epsilon(self, rule: Any, call: Call, step: dict[str, Any]) -> float:
         """The learner may lower ε at will, so it is whatever explains this update, up to what the last ones allow."""
