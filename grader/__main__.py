@@ -10,7 +10,8 @@ from grader.sandbox import launch
 def main() -> None:
     if any(argument.lower().endswith((".ipynb", ".py")) for argument in sys.argv[1:2]):
         launch.prestart()
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # our fits are tiny, and its idle threads spin
+    for threads in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):  # our sums are tiny, and a fork of their pools can hang
+        os.environ.setdefault(threads, "1")
     gc.set_threshold(50_000)  # importing and judging make many objects, and few cycles
     from grader.commands.cli import cli
 
