@@ -296,3 +296,15 @@ def test_a_page_shows_all_that_the_terminal_does():
     for word in ("own", "above", "below", "input", "printed", "formula", "fed", "title", "reason"):
         assert f"<{word}>" in plain_text(report) and f"&lt;{word}&gt;" in page(report)
     assert "should compute" not in page(report) and "unsaid" not in page(report)
+
+
+def test_no_line_is_blamed_where_two_lines_disagree():
+    returns_the_state = edited(reference("sarsa"), "action\n        return action", "action\n        return state")
+    step = graded(returns_the_state).exercises[0]
+    assert step.status == "failed" and not any(each.line for each in step.evidence)
+
+
+def test_a_wrong_array_of_targets_is_not_blamed_on_the_line_that_uses_it():
+    pytest.importorskip("torch")
+    (evidence,) = graded(edited(reference("a3c"), "(reward + discount", "(discount")).exercises[0].evidence
+    assert not evidence.line or evidence.line.source.startswith("target =")

@@ -105,7 +105,10 @@ class Feedback:
         if not is_hidden and (not diagnosis.theory or diagnosis.theory.mistakes[0].is_slip):
             evidence.formulas = attempt(self._formulas, fault, rule, wrong[0], aside) or []
         others = [] if is_hidden else sorted((c for c in fault.wrong if c is not wrong[0]), key=_order_of_telling)
-        LineSearch(self._program, self._watched, self._runs, aside, check, rule).add_to(evidence, wrong[0], others)
+        # Where the fault is that two choices differ, either of their lines may be the wrong one.
+        is_in_one_line = not diagnosis.theory or diagnosis.theory.rule.chooses <= rule.chooses
+        search = LineSearch(self._program, self._watched, self._runs, aside, check, rule)
+        search.add_to(evidence, wrong[0], others, is_in_one_line)
         if self._lab.picture and not self._has_picture and check.has_line:
             result.picture = self._lab.picture(
                 check, rule, wrong[0], lambda case: self._runs.run(check.shape, [case], frozenset()).calls

@@ -61,12 +61,12 @@ class LineSearch(NamedTuple):
     check: Check
     rule: Any
 
-    def add_to(self, evidence: Evidence, call: Call, others: Sequence[Call]) -> None:
+    def add_to(self, evidence: Evidence, call: Call, others: Sequence[Call], may_accuse: bool) -> None:
         """The line or lines, and what the code printed. `others` are further wrong calls."""
         blame = self._blame(call)
         if evidence.example:
             evidence.example.printed = blame.printed
-        if (sure := blame if blame.is_sure else self._confirmed(blame, others)) and sure.site:
+        if may_accuse and (sure := blame if blame.is_sure else self._confirmed(blame, others)) and sure.site:
             evidence.line = line_at(self.program, sure.site.place, sure.role + blame.values)
         else:
             lines = (line_at(self.program, place, "fed the wrong value") for place in blame.fed_by[-MOST_LINES_SHOWN:])

@@ -86,6 +86,12 @@ class Trace:
         due = [n for each in last_of_name.values() for n, *more in each.numbers if not more]
         return due + [value for value in inputs if type(value) in (int, float)]
 
+    def _arrays_named_alike(self, site: Site, length: int) -> list[list[float]]:
+        """Part of a target's sum is in right working too, so an array that is named as the target must be all of it."""
+        role, is_set_once = role_of(site.variable), sum(each.writes == site.writes for each in self._sites) == 1
+        named = (each for each in self._working.values if each.name and role_of(each.name) == role == "target")
+        return [numbers for each in named for numbers in each.numbers if len(numbers) == length and is_set_once]
+
     def _index_due(self, site: Site) -> list[float]:
         """The state left or the action taken, if the variable is named for that."""
         role = role_of(site.variable)
@@ -116,6 +122,8 @@ class Trace:
             return not working.loops or -1 in working.loops or is_due
         if event.call != self._window and (index := self._index_due(site)) and not numbers[1:]:
             return numbers == index
+        if numbers[1:] and (namesakes := self._arrays_named_alike(site, len(numbers))):
+            return any(close(each, numbers, 1e-5) for each in namesakes)
         if numbers[1:] or not (due := self.due_by_role(site)):
             if site.is_read and not site.is_constant:
                 return True
