@@ -1,29 +1,19 @@
-"""The same assignment for nbgrader and Otter, each in its own environment and its fastest honest set-up.
+"""The same assignment for nbgrader and Otter, each in its fastest honest set-up.
 
 Both get only a handful of plain asserts. Neither writes feedback pages or uses a container. Each is called in a
 long-lived process, so that a batch pays for its imports once.
 """
 
 import json
-import os
-import subprocess
-import sys
 import venv
+from importlib import metadata
 
-from notebooks import SOLUTION, answer, cell, notebook, small, write
+from commands import seconds, start
+from notebooks import cell, notebook, write
+from platformdirs import user_cache_path
 
-PEER_CLASS = 20  # students in a round; the peers' time for each does not depend on it
-VERSIONS = {"nbgrader": "nbgrader==0.9.6", "otter": "otter-grader==7.0.0"}
-START = """agent = TDAgent()
-agent.agent_init({"policy": np.ones((2, 1)), "discount": 0.99, "step_size": 0.1, "seed": 0})
-agent.values[:] = [2, 1]
-agent.agent_start(0)
-"""
-TESTS = {
-    "agent_step": START + "agent.agent_step(-1, 1)\nassert np.allclose(agent.values, [1.799, 1])",
-    "agent_end": START + "agent.agent_end(-1)\nassert np.allclose(agent.values, [1.7, 1])",
-}
-# Prints the seconds that the given students took, after the imports, and how many have full marks.
+PEER_CLASS = 10  # students in a round; the peers' time for each does not depend on it
+# Each prints the seconds that the given students took, after the imports, and how many have full marks.
 NBGRADER_BATCH = """
 import sys, time
 from nbgrader.apps import NbGraderAPI
@@ -32,49 +22,50 @@ config = Config()
 config.CourseDirectory.db_url = f"sqlite:///{sys.argv[1]}"
 api = NbGraderAPI(config=config)
 start = time.perf_counter()
-assert api.autograde("td0", sys.argv[2].partition("-")[0] + "-*")["success"]
+assert api.autograde("lab", sys.argv[2].partition("-")[0] + "-*")["success"]
 seconds = time.perf_counter() - start
-print(seconds, sum(api.get_submission("td0", student)["score"] == 10 for student in sys.argv[2:]))
+print(seconds, sum(api.get_submission("lab", student)["score"] == 10 for student in sys.argv[2:]))
 """
 OTTER_BATCH = """
 import sys, time
 from otter.api import grade_submission
 start = time.perf_counter()
-totals = [grade_submission(f"{student}/td0.ipynb", "autograder.zip", quiet=True).total for student in sys.argv[1:]]
+totals = [grade_submission(f"{student}/lab.ipynb", "autograder.zip", quiet=True).total for student in sys.argv[1:]]
 print(time.perf_counter() - start, totals.count(10))
 """
 
 
-def environment(folder, requirements):
-    if not (folder / "ready").exists():
-        venv.create(folder, with_pip=True, clear=True)
-        run([folder / "bin" / "pip", "install", "--quiet", *requirements], folder)
-        (folder / "ready").touch()
-    return folder / "bin"
+class Peer:
+    def install(self, assignment):
+        """Each in a small environment of its own, which is kept for the next run. Other packages would slow it."""
+        needs = [self.requirement, "numpy", "ipykernel", *["torch"] * ("torch" in assignment.solution)]
+        folder = user_cache_path("rl-grader") / "peers" / "+".join(needs)
+        self.bin = folder / "bin"
+        if not (folder / "ready").exists():
+            venv.create(folder, with_pip=True, clear=True)
+            pinned = [f"torch=={metadata.version('torch')}" if each == "torch" else each for each in needs]
+            seconds([self.bin / "pip", "install", "--quiet", *pinned], folder)
+            (folder / "ready").touch()
+
+    def class_seconds(self, round):
+        """For each notebook, on two processes, without their start-up."""
+        numbers = range(round * PEER_CLASS, (round + 1) * PEER_CLASS)
+        processes = [start(self.batch(numbers[half::2]), self.folder) for half in (0, 1)]
+        results = [process.communicate()[0].split()[-2:] for process in processes]
+        assert sum(int(right) for _, right in results) == PEER_CLASS // 5, results
+        return max(float(taken) for taken, _ in results) / PEER_CLASS
 
 
-def start(command, folder, stderr=subprocess.DEVNULL):
-    """With its own environment first on the path, where the peers look for their tools and their kernel."""
-    variables = os.environ | {"PATH": f"{command[0].parent}{os.pathsep}{os.environ['PATH']}"}
-    return subprocess.Popen(command, cwd=folder, env=variables, stdout=subprocess.PIPE, stderr=stderr, text=True)
+class Nbgrader(Peer):
+    requirement = "nbgrader==0.9.6"
 
-
-def run(command, folder):
-    process = start(command, folder, subprocess.STDOUT)
-    output = process.communicate()[0]
-    if process.returncode:
-        sys.exit(f"{command} failed:\n{output}")
-
-
-class Nbgrader:
-    name = "nbgrader"
-
-    def __init__(self, environments, folder, students):
-        self.bin, self.folder = environment(environments / self.name, [VERSIONS[self.name], "numpy"]), folder
-        write(folder / "source/td0/td0.ipynb", self.notebook(SOLUTION))
-        run([self.bin / "nbgrader", "generate_assignment", "td0"], folder)
-        for number in range(students):
-            write(folder / f"submitted/{self.student(number)}/td0/td0.ipynb", self.notebook(answer(number)[0]))
+    def __init__(self, assignment, folder, rounds):
+        self.install(assignment)
+        self.assignment, self.folder = assignment, folder
+        self.source = write(folder / "source/lab/lab.ipynb", self.notebook(assignment.solution))
+        seconds([self.bin / "nbgrader", "generate_assignment", "lab"], folder)
+        for number in range(rounds * PEER_CLASS):
+            write(folder / f"submitted/{self.student(number)}/lab/lab.ipynb", self.notebook(assignment.answer(number)))
 
     def student(self, number):
         """Named so that one pattern picks out each process's share of a round."""
@@ -84,11 +75,12 @@ class Nbgrader:
         def marked(id, **kind):
             return {"schema_version": 3, "grade_id": id, "grade": False, "solution": False, "locked": False} | kind
 
-        tests = [cell(test, nbgrader=marked(id, grade=True, locked=True, points=5)) for id, test in TESTS.items()]
-        return notebook([cell("import numpy as np"), cell(code, nbgrader=marked("answer", solution=True)), *tests])
+        tests = self.assignment.tests.items()
+        cells = [cell(test, nbgrader=marked(id, grade=True, locked=True, points=5)) for id, test in tests]
+        return notebook([cell(code, nbgrader=marked("answer", solution=True)), *cells])
 
     def one(self, number):
-        return [self.bin / "nbgrader", "autograde", "td0", "--force", "--student", self.student(number)]
+        return [self.bin / "nbgrader", "autograde", "lab", "--force", "--student", self.student(number)]
 
     def batch(self, numbers):
         database = self.folder / f"from-{numbers[0]}.db"  # one each, so that the processes do not wait for a lock
@@ -96,26 +88,23 @@ class Nbgrader:
         return [self.bin / "python", "-c", NBGRADER_BATCH, database, *map(self.student, numbers)]
 
 
-class Otter:
-    name = "otter"
+class Otter(Peer):
+    requirement = "otter-grader==7.0.0"
 
-    def __init__(self, environments, folder, students):
-        self.bin, self.folder = (
-            environment(environments / self.name, [VERSIONS[self.name], "numpy", "ipykernel"]),
-            folder,
-        )
+    def __init__(self, assignment, folder, rounds):
+        self.install(assignment)
+        self.folder = folder
         (folder / "tests").mkdir(parents=True)
-        for name, test in TESTS.items():
+        for name, test in assignment.tests.items():
             head = f"from otter.test_files import test_case\nOK_FORMAT = False\nname = {name!r}\npoints = 5\n"
-            body = "@test_case()\ndef test(TDAgent, np):\n    " + test.replace("\n", "\n    ")
-            (folder / "tests" / f"{name}.py").write_text(head + body)
+            (folder / "tests" / f"{name}.py").write_text(f"{head}@test_case()\ndef test(env):\n    exec({test!r}, env)")
         (folder / "otter_config.json").write_text(json.dumps({"print_summary": False}))
-        run([self.bin / "otter", "generate", "--no-requirements", "--no-environment"], folder)
-        for number in range(students):
-            write(folder / f"s{number}/td0.ipynb", small(number))
+        seconds([self.bin / "otter", "generate", "--no-requirements", "--no-environment"], folder)
+        for number in range(rounds * PEER_CLASS):
+            write(folder / f"s{number}/lab.ipynb", assignment.small(number))
 
     def one(self, number):
-        return [self.bin / "otter", "run", "--no-logo", "--autograder", "autograder.zip", f"s{number}/td0.ipynb"]
+        return [self.bin / "otter", "run", "--no-logo", "--autograder", "autograder.zip", f"s{number}/lab.ipynb"]
 
     def batch(self, numbers):
         return [self.bin / "python", "-c", OTTER_BATCH, *(f"s{number}" for number in numbers)]
