@@ -19,3 +19,6 @@ def pytest_runtest_setup(item):
     for marker, reason in {"installs": "installs packages", "slow": "takes seconds"}.items():
         if item.get_closest_marker(marker) and not os.environ.get("CI"):
             pytest.skip(f"{reason}; set CI=true to run it")
+    lab = getattr(getattr(item, "callspec", None), "params", {}).get("lab")
+    if lab in ("dqn", "a3c"):
+        pytest.importorskip("torch")

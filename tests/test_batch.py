@@ -146,6 +146,7 @@ def test_a_submission_that_kills_the_graders_own_process_costs_no_other(tmp_path
     assert [student for student, status in scores(tmp_path / "out", "status").items() if status != "graded"] == ["s3"]
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_grades_though_a_worker_is_killed(tmp_path, grades):
     from distributed import LocalCluster
 
@@ -212,6 +213,7 @@ def running(*command, **options):
             process.kill()
 
 
+@pytest.mark.slow
 def test_a_run_that_loses_its_scheduler_can_be_resumed(tmp_path):
     source, out, card = many(tmp_path / "in", CLASS), tmp_path / "out", tmp_path / "scheduler.json"
     dask, here = [sys.executable, "-m", "dask"], ["--host", "127.0.0.1", "--no-dashboard", "--scheduler-file", card]

@@ -17,7 +17,11 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/students.md", "docs/instructors.md", "docs/writing-a-lab.md"])
+PAGES = ["students", "instructors", "assignment", "gradescope", "making-a-lab", "writing-a-lab"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/{each}.md" for each in PAGES)])
 def test_the_commands(tmp_path, page):
     for folder in ("docs", "reference"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
@@ -31,7 +35,7 @@ def test_the_commands(tmp_path, page):
     assert commands
     for command in [*map(str.split, commands), *(["python", "-c", script] for script in scripts)]:
         done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, encoding="utf-8")
-        is_the_blank_starter = "td0.ipynb" in command
+        is_the_blank_starter = bool({"td0.ipynb", "returns/handout/returns.ipynb"} & {*command})
         assert done.returncode == is_the_blank_starter and "Traceback" not in done.stderr, (
             command,
             done.stdout,

@@ -420,13 +420,14 @@ CATALOGUE = [mistake for lab in LABS for _, _, mistake in catalogued(LabRef(lab)
 
 
 @pytest.mark.parametrize(("lab", "exercise", "made"), CASES)
-def test_it_is_named_in_two_spellings(lab, exercise, made):
+@pytest.mark.parametrize("is_respelt", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["written", "respelt"])
+def test_it_is_named_in_two_spellings(lab, exercise, made, is_respelt):
     source = edited(reference(lab), *MADE[lab][exercise][made])
-    respelt = random.Random(made).sample(edits(source, {exercise.rpartition(".")[2]}, rewritings), 1)
-    for spelling in (source, *(each.source for each in respelt)):
-        outcome = result(graded(spelling, lab=lab), exercise)
-        assert (outcome.status, ids(outcome)) == ("failed", set(made.split("+"))), spelling
-        assert outcome.score < outcome.max_score and outcome.evidence
+    if is_respelt:
+        source = random.Random(made).sample(edits(source, {exercise.rpartition(".")[2]}, rewritings), 1)[0].source
+    outcome = result(graded(source, lab=lab), exercise)
+    assert (outcome.status, ids(outcome)) == ("failed", set(made.split("+"))), source
+    assert outcome.score < outcome.max_score and outcome.evidence
 
 
 def test_the_table_above_covers_the_catalogue():

@@ -96,6 +96,7 @@ def test_two_mistakes_that_cannot_be_told_apart(tmp_path):
     assert not outcome.mistakes and "not-turned-round and twin equally well" in outcome.notes[0]
 
 
+@pytest.mark.slow
 def test_the_audit_finds_cases_that_are_too_weak(lab, tmp_path):
     (ref,) = resolve([lab])
     solution = write(tmp_path / "solution.py", RIGHT)
