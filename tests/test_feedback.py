@@ -308,3 +308,10 @@ def test_a_wrong_array_of_targets_is_not_blamed_on_the_line_that_uses_it():
     pytest.importorskip("torch")
     (evidence,) = graded(edited(reference("a3c"), "(reward + discount", "(discount")).exercises[0].evidence
     assert not evidence.line or evidence.line.source.startswith("target =")
+
+
+def test_a_crash_on_one_case_does_not_hide_a_mistake_on_the_others():
+    drops_the_last = edited(LOOP, "+= alpha * (", "+= (not (terminated or truncated)) * alpha * (")
+    crashes = edited(drops_the_last, "    Q = np.zeros(", "    1 / (env.action_space.n - 2)\n    Q = np.zeros(")
+    (loop,) = graded(crashes).exercises
+    assert loop.status == "error" and "terminal-update-dropped" in ids(loop)

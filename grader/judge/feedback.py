@@ -139,9 +139,12 @@ class Feedback:
         assert verdict.crashed
         check, observed = verdict.crashed
         describe_crash(result, verdict.exercise, check.shape, observed, self._program)
-        calls = observed.calls[check.kind]
-        if result.status != "missing" and len(calls) > 2 and (wrong := attempt(check.wrong, check.rule, calls)):
-            _name(result, signs(check, check.rule, calls, wrong, partial(self._again, check, verdict.aside)))
+        checks = [each for each in verdict.exercise.checks if each.shape is check.shape and each.has_line]
+        for each in dict.fromkeys([check, *checks[:1]]) if result.status != "missing" else ():
+            calls = observed.calls[each.kind]  # of the cases that it got through
+            wrong = {one.rule: attempt(each.wrong, one.rule, calls) or [] for one in each.readings(None)[0]}
+            if len(calls) > 2 and wrong[rule := min(wrong, key=lambda rule: len(wrong[rule]))]:
+                _name(result, signs(each, rule, calls, wrong[rule], partial(self._again, each, verdict.aside)))
 
     def _blank(self, verdict: Verdict) -> str | None:
         """Why the exercise counts as not attempted, if it does."""
