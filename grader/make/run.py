@@ -54,7 +54,8 @@ def make(request: Request, say: Say) -> bool:
             f"{request.solution} has no solution block in any function. Put `### BEGIN SOLUTION` and "
             "`### END SOLUTION` round what students are to write, or name a function with --exercise."
         )
-    say(f"Running {request.solution.name}, to see how it calls {', '.join(solved.exercises) or 'nothing'}")
+    purpose = f", to see how it calls {', '.join(solved.exercises)}" if solved.exercises else ""
+    say(f"Running {request.solution.name}{purpose}")
     contents, opinions, edited = Contents(solved), SecondOpinions(request.also), folder.edited_lab_file()
     with Patience() as patience, workplace(request.solution.absolute().parent):
         study = Study(solved, contents.given_text, patience)

@@ -36,7 +36,7 @@ class Ran:
     """A notebook that has been run: its globals, and the calls that it made."""
 
     def __init__(self, submission: Submission, exercises: list[str], patience: Patience) -> None:
-        self.outline = Outline(submission.cells)
+        self.outline, self._exercises = Outline(submission.cells), {each.partition(".")[0] for each in exercises}
         steps = Program(submission, self.outline, None, OURS.keys()).steps()
         load = Load(steps, marshal.dumps(compile("", "", "exec")), OURS, Limits(), {}, Data())
         self._notebook, self._patience = StudentCode(load), patience
@@ -58,7 +58,7 @@ class Ran:
         """The variables, as against the functions, classes and modules."""
         code = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
         read = self.outline.reach({target.partition(".")[0]}, OURS.keys())
-        bound = ((name, self.outline.bound.get(name)) for name in read)
+        bound = ((name, self.outline.bound.get(name)) for name in read - self._exercises)
         return {name for name, each in bound if each and not isinstance(each.node, code) and not each.imports}
 
     def _run(self, step: Step) -> None:
