@@ -1,6 +1,7 @@
 """A lab: its exercises, and what it gives to every submission."""
 
 import ast
+import importlib
 import linecache
 import marshal
 import re
@@ -205,6 +206,8 @@ class Lab:
 
     def warm_up(self) -> None:
         """Do now what the first verdict would wait for."""
+        for package in {*self.packages} - {*self.optional_packages} if self.functions else ():  # which its rules use
+            importlib.import_module(package)
         for check in (check for exercise in self.exercises for check in exercise.checks):
             check.shape.cases()
 
