@@ -35,3 +35,19 @@ def test_no_false_pass_no_false_fail_and_no_wrong_name(lab, solution):
         labelled = set(solution.get("failures", {}).get(each.name, []))
         assert (each.status != "passed") == (each.name in solution.get("wrong", {}))
         assert ids(each) & LAB_FAILURES == labelled - NOT_NAMED.get(solution["name"], set())
+
+
+MISLEADING = ["cached-value-stale-on-self-loop", "zero-planning-steps-becomes-ten", "action-zero-is-falsy"]
+
+
+@pytest.mark.parametrize(
+    ("lab", "solution"),
+    [
+        each
+        for each in SOLUTIONS
+        if each.values[1]["name"] in MISLEADING or each.id == "q-learning-loop-time-limit-as-end"
+    ],
+)
+def test_a_line_that_only_uses_a_wrong_value_is_not_blamed(lab, solution):
+    evidence = [each for result in graded(solution["code"], lab=lab).exercises for each in result.evidence]
+    assert evidence and all(solution["fault_line"] in each.line.source for each in evidence if each.line)

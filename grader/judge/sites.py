@@ -27,6 +27,11 @@ class Site(NamedTuple):
     is_constant: bool = False
 
     @property
+    def is_from_a_generator(self) -> bool:
+        """A loop over a function of the student's own, whose items we do not see."""
+        return self.kind == "loop" and self.passes_on.endswith("()")
+
+    @property
     def variable(self) -> str:
         return self.writes.rpartition("/")[2].lstrip(".")
 
@@ -79,7 +84,7 @@ class Watched:
             source = "" if adds else self._source(value, function)
             sets_up = function.rstrip("_").endswith("init")
             traits = adds, source, sets_up, not any(isinstance(each, ast.Name) for each in own)
-            self.sites.append(Site(place, kind, writes, reads, isinstance(value, READS) or traits[-1], guards, *traits))
+            self.sites.append(Site(place, kind, writes, reads, _only_reads(value) or traits[-1], guards, *traits))
             report = [ast.Constant(len(self.sites) - 1), applied(value, arguments) if arguments else value]
             call = ast.Call(ast.Name(WATCH, ast.Load()), report + [ast.Constant(True)] * (kind == "loop"), [])
             for new in (call, call.func, *call.args[::2]):
@@ -149,6 +154,12 @@ def _functions(node: ast.stmt) -> list[ast.FunctionDef]:
     return [
         each for each in (node.body if isinstance(node, ast.ClassDef) else [node]) if isinstance(each, ast.FunctionDef)
     ]
+
+
+def _only_reads(value: ast.expr) -> bool:
+    if isinstance(value, ast.IfExp):
+        return all(isinstance(each, ast.Constant) or _only_reads(each) for each in (value.body, value.orelse))
+    return isinstance(value, READS)
 
 
 def _callee(call: ast.Call) -> str:

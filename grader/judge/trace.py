@@ -125,8 +125,8 @@ class Trace:
         if numbers[1:] and (namesakes := self._arrays_named_alike(site, len(numbers))):
             return any(close(each, numbers, 1e-5) for each in namesakes)
         if numbers[1:] or not (due := self.due_by_role(site)):
-            if site.is_read and not site.is_constant:
-                return True
+            if site.is_read and not site.is_constant and (event.call == self._window or site.sets_up or numbers[1:]):
+                return True  # a number that is kept from an earlier call may have gone stale
             if site.is_read or site.sets_up or event.call != self._window or numbers[1:]:
                 due = [0, 1, *numbers_in(self._wholes), *self._given]
             else:
@@ -143,6 +143,8 @@ class Trace:
             return bool(self.due_by_role(site)) and not site.passes_on
         earlier = takewhile(lambda each: each is not event, self._all)
         made = {name: each for each in earlier for name in self._sites[each.site].writes.split()}
+        if any(self._sites[made[name].site].is_from_a_generator for name in site.reads & made.keys()):
+            return False
         if site.passes_on in made:
             source = self._sites[made[site.passes_on].site]
             return bool(self.due_by_role(source)) or source.sets_up
