@@ -315,3 +315,7 @@ def test_a_crash_on_one_case_does_not_hide_a_mistake_on_the_others():
     crashes = edited(drops_the_last, "    Q = np.zeros(", "    1 / (env.action_space.n - 2)\n    Q = np.zeros(")
     (loop,) = graded(crashes).exercises
     assert loop.status == "error" and "terminal-update-dropped" in ids(loop)
+
+
+def test_a_loop_that_stays_in_its_first_state_is_not_also_told_that_it_acts_at_random():
+    assert ids(graded(edited(LOOP, "state = next_state", "pass")).exercises[0]) == {"state-not-advanced"}

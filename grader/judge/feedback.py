@@ -15,6 +15,7 @@ from grader.judge.runs import Runs, SetAside
 from grader.judge.sites import Watched
 from grader.judge.stoppage import describe_crash, status_of
 from grader.judge.verdicts import Fault, Verdict
+from grader.mistakes.updates import NOT_ADVANCED
 from grader.report.results import Evidence, ExerciseResult, Finding, Part
 from grader.sandbox import messages
 from grader.shapes.check import Check, Sample
@@ -90,6 +91,8 @@ class Feedback:
         self, result: ExerciseResult, fault: Fault, aside: SetAside, diagnosis: Diagnosis, is_hidden: bool
     ) -> None:
         check, rule = fault.check, diagnosis.rule
+        if isinstance(check, Chooses) and any(each.id == NOT_ADVANCED.id for each in result.mistakes):
+            return  # choices that are made for another state look like any mistake
         _name(result, diagnosis.findings)
         result.notes += filter(None, [diagnosis.note])
         if not diagnosis.findings and not result.behaviour:
