@@ -51,7 +51,6 @@ class Blame(NamedTuple):
     fed_by: Sequence[Place] = ()
     printed: str = ""
     values: str = ""  # what it gave, and what is due
-    mended_at: Place | None = None  # where another value made the call come out right, accused or not
 
 
 class LineSearch(NamedTuple):
@@ -81,8 +80,7 @@ class LineSearch(NamedTuple):
                 break
             blame = self._blame(call, suspect=found[0].site if found else None)
             found += [blame] if blame.site else []
-        is_agreed = len(_places(found) | {first.mended_at} - {None}) == 1
-        return found[0] if is_agreed and len(found) > bool(others) else None
+        return found[0] if len(_places(found)) == 1 and len(found) > bool(others) else None
 
     def _blame(self, call: Call, suspect: Site | None = None) -> Blame:
         shape, sites = self.check.shape, self.watched.sites
@@ -111,7 +109,6 @@ class LineSearch(NamedTuple):
         experiments = sorted(trace.experiments(), key=lambda each: sites[each.substitute.site] is not suspect)
         if mending := self._first_to_mend(iter(experiments), case, again):
             site = sites[index := mending.substitute.site]
-            blame = blame._replace(mended_at=site.place)
             is_due = self.check.expected(self.rule, again) != self.check.before(again)  # or no store should have run
             if mending.accuses and trace.may_be_blamed(index) and (is_due or site.kind != "store"):
                 values = trace.first_difference(mending.substitute)
@@ -144,7 +141,7 @@ class LineSearch(NamedTuple):
         return (got != before or abs(due) < 1) and is_near(due, stored) and float(got).is_integer()
 
 
-def _places(blames: list[Blame]) -> set[Place | None]:
+def _places(blames: list[Blame]) -> set[Place]:
     return {each.site.place for each in blames if each.site}
 
 
