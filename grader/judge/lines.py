@@ -51,6 +51,7 @@ class Blame(NamedTuple):
     fed_by: Sequence[Place] = ()
     printed: str = ""
     values: str = ""  # what it gave, and what is due
+    departs_at: Place | None = None  # a wrong value whose mending put the call right, even if its line is not blamed
 
 
 class LineSearch(NamedTuple):
@@ -80,7 +81,8 @@ class LineSearch(NamedTuple):
                 break
             blame = self._blame(call, suspect=found[0].site if found else None)
             found += [blame] if blame.site else []
-        return found[0] if len(_places(found)) == 1 and len(found) > bool(others) else None
+        is_agreed = len(_places(found) | {first.departs_at} - {None}) == 1
+        return found[0] if is_agreed and len(found) > bool(others) else None
 
     def _blame(self, call: Call, suspect: Site | None = None) -> Blame:
         shape, sites = self.check.shape, self.watched.sites
@@ -109,6 +111,7 @@ class LineSearch(NamedTuple):
         experiments = sorted(trace.experiments(), key=lambda each: sites[each.substitute.site] is not suspect)
         if mending := self._first_to_mend(iter(experiments), case, again):
             site = sites[index := mending.substitute.site]
+            blame = blame._replace(departs_at=site.place if mending.accuses else None)
             is_due = self.check.expected(self.rule, again) != self.check.before(again)  # or no store should have run
             if mending.accuses and trace.may_be_blamed(index) and (is_due or site.kind != "store"):
                 values = trace.first_difference(mending.substitute)
@@ -141,7 +144,7 @@ class LineSearch(NamedTuple):
         return (got != before or abs(due) < 1) and is_near(due, stored) and float(got).is_integer()
 
 
-def _places(blames: list[Blame]) -> set[Place]:
+def _places(blames: list[Blame]) -> set[Place | None]:
     return {each.site.place for each in blames if each.site}
 
 
