@@ -1,8 +1,10 @@
 """`grade make`: a solved notebook becomes a lab, which works wherever a built-in one does."""
 
 import csv
+import gc
 import json
 import shutil
+import time
 import zipfile
 
 import nbformat
@@ -11,7 +13,9 @@ from helpers import LAB_FAILURES, ROOT, edited, graded, ids, notebook, reference
 
 import grader
 from grader.errors import GraderError
+from grader.make.patience import Patience
 from grader.make.run import Request, make
+from grader.mistakes.builtins import Unbounded
 
 SOLVED = ROOT / "docs/examples/solved.ipynb"
 RIGHT = "\n".join(cell.source for cell in nbformat.read(SOLVED, 4).cells if cell.cell_type == "code")
@@ -268,3 +272,21 @@ def test_an_otter_source(tmp_path):
     assert "Why double?" in text and not any(each in text for each in ("x + x", "2.5", "even", "BEGIN"))
     assert graded(DOUBLE, lab=lab).max_score == 4
     assert statuses(grader.grade(f"{lab}/handout/lab.ipynb")) == ["missing"]
+
+
+def test_a_long_garbage_collection_does_not_count_against_the_solution():
+    class SlowToCollect:
+        def __del__(self):
+            until = time.thread_time() + 0.1
+            while time.thread_time() < until:
+                pass
+
+    garbage = SlowToCollect()
+    garbage.itself = garbage
+    with Patience() as patience:
+        with patience.seconds(0.05):
+            del garbage
+            gc.collect()
+            time.sleep(0.03)
+        with pytest.raises(Unbounded), patience.seconds(0.05):
+            sum(1 for _ in range(10**8))

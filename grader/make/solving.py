@@ -1,7 +1,6 @@
 """Run the instructor's solution, or an edit of it, on a case."""
 
 import math
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +22,7 @@ from grader.mistakes.rule import Rule
 from grader.shapes.function import TOLERANCE, tolerance_for
 
 SLOWEST_CASE = 0.1  # seconds. A student's code gets thirty times that for all the cases together.
+ONCE_KEPT = 10 * SLOWEST_CASE  # so that a case which was only just quick enough does not fail later
 FIRST_RUN, LEAST_PATIENCE, PATIENCE = 20, 0.02, 10  # seconds; and times the solution's own
 
 
@@ -47,11 +47,9 @@ class Solver:
         tree = self.reading.function
         return Rule(tree, "the solution", self.code.names, roles_in(tree, roles), owner=self.code.names.get(self.owner))
 
-    def outcomes(self, case: Case, rule: Rule | None = None) -> list[tuple[Outputs, int]]:
-        draws, began = case.get("draws", 1), time.thread_time()
-        limit = (
-            FIRST_RUN if self._slowest is None else LEAST_PATIENCE + PATIENCE * self._slowest if rule else SLOWEST_CASE
-        )
+    def outcomes(self, case: Case, rule: Rule | None = None, seconds: float = ONCE_KEPT) -> list[tuple[Outputs, int]]:
+        draws, began = case.get("draws", 1), self.patience.clock()
+        limit = FIRST_RUN if self._slowest is None else LEAST_PATIENCE + PATIENCE * self._slowest if rule else seconds
         seed_all(case.get("seed", 0))
         with (
             replaced(self.code, self.driver.target, lambda own: rule.function if rule else own),
@@ -59,7 +57,8 @@ class Solver:
         ):
             outcomes = self.driver(self.code, self._without_setup(case))
         if not rule:  # the very first run may have had imports to make
-            self._slowest = 0 if self._slowest is None else max(self._slowest, (time.thread_time() - began) / draws)
+            taken = min((self.patience.clock() - began) / draws, SLOWEST_CASE)
+            self._slowest = 0 if self._slowest is None else max(self._slowest, taken)
         return [(self._public(outputs), count) for outputs, count in outcomes]
 
     def _without_setup(self, case: Case) -> Case:
@@ -86,7 +85,7 @@ class Solver:
             if self.keep_if and not self.keep_if(**Builder(self.code, 0).all(case["arguments"])):
                 return None
             case = self._with_state(case) if self.owner else case
-            if not all(map(math.isfinite, numbers_in(outputs := self.outputs(case)))):
+            if not all(map(math.isfinite, numbers_in(outputs := self.outcomes(case, None, SLOWEST_CASE)[0][0]))):
                 raise ArithmeticError("its result is not finite")
         except Exception as error:
             self.error = error
