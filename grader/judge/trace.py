@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 from grader.drivers.compare import close
 from grader.drivers.plain import numbers_in
 from grader.judge.sites import Site
-from grader.mistakes.roles import role_of
+from grader.mistakes.roles import INDICES, role_of
 from grader.mistakes.working import Working
 from grader.report.results import show
 from grader.sandbox.messages import Event, Place, Substitute
 
 NAMED_VALUES = ("discount", "step_size", "reward", "target", "error")  # a variable named so must hold just that
-INDICES = ("state", "action", "next_state", "next_action")
 MOST_NUMBERS_SHOWN = 6
 
 

@@ -14,9 +14,9 @@ from grader.drivers.plain import numbers_in
 from grader.drivers.stored import Stored, kind_of
 from grader.make.numbers import BOUND, GEOMETRY, is_rate, is_signed, number_word
 from grader.make.reading import Reading
-from grader.make.sizes import INDICES, Sizes
+from grader.make.sizes import Sizes
 from grader.make.slots import Slot, is_record
-from grader.mistakes.roles import role_of
+from grader.mistakes.roles import INDICES, role_of
 from grader.shapes.function import as_plain
 
 FLAGS = re.compile(r"(?i)mask|trunc|flag|^is_|legal|valid|active|timeout|time_?limit")

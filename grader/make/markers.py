@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from grader.submission.syntax import indent
+
 BEGIN = re.compile(r"(?i)^\s*(#+|<!--|===)\s*(begin solution|start code here|start solution)")
 END = re.compile(r"(?i)^\s*(#+|<!--|===)\s*(end solution|end code here)")
 ONE_LINE = re.compile(r"(?i)\S.*# *solution( no prompt)?\s*$")
@@ -56,7 +58,3 @@ def in_place_of(block: Block, lines: list[str], to_do: list[str]) -> list[str]:
 
 def without_secrets(text: str) -> str:
     return OTTER_ONLY.sub("", SECRET.sub("", text))
-
-
-def indent(line: str) -> int:
-    return len(line) - len(line.lstrip())

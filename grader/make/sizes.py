@@ -8,12 +8,12 @@ from itertools import combinations_with_replacement
 
 from grader.authoring.inputs import DEFAULT_SIZES
 from grader.make.slots import Slot
+from grader.mistakes.roles import INDICES
 
 LETTERS = "NMKLJHGFEDCBA"
 COUNTS = re.compile(
     r"(?i)^(n|num|number)_|^n[SA]$|_(size|dim|len|length|count)s?$|^(size|dim|length|width|height|rows|cols)$"
 )
-INDICES = ("state", "next_state", "action", "next_action")
 COUNT_LIMITS, RAGGED = (1, 6), (1, 3)
 Values = dict[int, int]  # by the example's number
 Probe = Callable[[Slot, int, int], bool]  # whether the solution runs with a slot of one example set to a number

@@ -10,6 +10,7 @@ Roles = Mapping[str, list[str]]  # a role → the expressions that play it, such
 _STATE = r"(s|x|phi|(state|obs|observation|feature)s?)"
 _ACTION = r"(a|(act|action|arm)s?)"
 _BEFORE = r"(last|prev|previous|past|old)_"
+INDICES = ("state", "action", "next_state", "next_action")  # the roles that index a table
 NAMES = {
     "discount": r"gamma|γ|discount(_factor|_rate)?",
     "step_size": r"alpha|α|eta|lr|learning_rate|step_?size",

@@ -3,6 +3,8 @@
 import ast
 import re
 
+from grader.submission.syntax import indent
+
 OPENS = re.compile(r"(?i)^\s*(#+|\")[\s*#]*(start code here|begin solution|your code here|todo|implement this)")
 CLOSES = re.compile(r"(?i)^\s*#+ *(end code here|end solution|-{3,})")
 PLACEHOLDER = re.compile(r"\s*(#.*|pass|\.\.\.|([\w.\[\], ]+=|return) *(None|\.\.\.) *(#.*)?)?")
@@ -34,10 +36,6 @@ def empty_blocks(function: ast.FunctionDef, lines: list[str], does_nothing: bool
         elif not does_nothing:
             is_any_filled |= any(CLOSES.match(lines[index]) for index in range(code, end))
             continue
-        if code == end or _indent(lines[code]) < _indent(lines[start]) or BARE_RETURN.fullmatch(lines[code].strip()):
+        if code == end or indent(lines[code]) < indent(lines[start]) or BARE_RETURN.fullmatch(lines[code].strip()):
             last.append(start + 1)
     return empty if is_any_filled else last
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())

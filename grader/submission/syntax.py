@@ -180,7 +180,7 @@ def _text(node: ast.stmt, lines: list[bytes]) -> str:
     return b"\n".join([*own[:-1], own[-1][: node.end_col_offset]]).decode()
 
 
-def _indent(line: str) -> int:
+def indent(line: str) -> int:
     return len(line) - len(line.lstrip())
 
 
@@ -191,18 +191,18 @@ def _broken_block(lines: list[str], at: int) -> tuple[int, int]:
         line = lines[index].strip()
         return bool(line) and not re.match(r"[#)\]}]|(else|elif|except|finally|return)\b", line)
 
-    start = next((i for i in range(at, -1, -1) if opens(i) and not _indent(lines[i])), 0)
+    start = next((i for i in range(at, -1, -1) if opens(i) and not indent(lines[i])), 0)
     methods = [i for i in range(start + 1, at + 1) if re.match(r"\s+def\s+\w", lines[i])]
     if methods and lines[start].startswith("class"):
-        start = max(i for i in methods if _indent(lines[i]) <= _indent(lines[methods[0]]))
-    depth = _indent(lines[start])
-    return start, next((i for i in range(at + 1, len(lines)) if opens(i) and _indent(lines[i]) <= depth), len(lines))
+        start = max(i for i in methods if indent(lines[i]) <= indent(lines[methods[0]]))
+    depth = indent(lines[start])
+    return start, next((i for i in range(at + 1, len(lines)) if opens(i) and indent(lines[i]) <= depth), len(lines))
 
 
 def _begins_a_definition(lines: list[str], index: int, broken: int) -> bool:
     """A body that was left unindented runs on to the next definition or, without a `return`, is no body at all."""
     is_body = any(re.match(r"\s*(return\b|self\.|\"\"\"|''')", line) for line in lines[broken + 1 : index + 1])
-    is_definition = re.match(r"\s*(def|class|@)\b", lines[index]) and _indent(lines[index]) <= _indent(lines[broken])
+    is_definition = re.match(r"\s*(def|class|@)\b", lines[index]) and indent(lines[index]) <= indent(lines[broken])
     return bool(is_definition) or not is_body
 
 
