@@ -116,6 +116,11 @@ class Draws:
         )
         return {"arguments": drawing.value(inputs), "seed": 0, "small": is_small, "sizes": {}}
 
+    def always(self) -> list[Case]:
+        """The inputs that the lab writes out: its small examples, then its other cases."""
+        examples = [self.given(each, is_small=True) for each in self.solution.examples]
+        return examples + [self.given(each) for each in self.solution.also_cases]
+
     def fresh(self, seed: int, count: int) -> list[Case]:
         """The first that Hypothesis draws is always the same, so it is left out."""
         return [*filter(None, map(self.complete, drawing.examples(self.unfinished(small=False), seed, count + 1)[1:]))]

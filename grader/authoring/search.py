@@ -1,7 +1,7 @@
 """Search for cases until each mistake is told from the rule, and from the others, by as small a case as will do."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
@@ -157,22 +157,13 @@ def _is_telling(case: Case) -> bool:
     return min(case["sizes"].values(), default=2) > 1
 
 
-def all_theories(check: Check) -> Iterator[Theory]:
-    for is_slip in (False, True):
-        yield from (theory for tier in check.theories(check.rule, is_slip) for theory in tier)
-
-
 def find_cases(check: Check) -> list[Case]:
     """For a rule that is at hand."""
     draws = check.shape.draw  # type: ignore[attr-defined]
-    given = [
-        *((each, True) for each in draws.solution.examples),
-        *((each, False) for each in draws.solution.also_cases),
-    ]
-    always = [*filter(None, (draws.complete(draws.given(*each)) for each in given))]
+    always = [*filter(None, map(draws.complete, draws.always()))]
     search = Search(check)
     with warnings.catch_warnings(action="ignore"):
-        cases = search.run(all_theories(check), always, pools(draws))
+        cases = search.run(check.all_theories(), always, pools(draws))
     if not search.small and not search.wide:
         raise LabError(f"no case of `{check.shape.name}` is kept")
     return cases

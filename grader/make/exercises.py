@@ -68,8 +68,7 @@ def make_exercise(
     if not small + wide:
         raise LabError(f"`{solution.target}` runs on none of the inputs that are described for it ({solver.error!r})")
     soundness.trusts_helpers = sum(bool(attempt(soundness.strays, case)) for case in wide[-12:]) > 8
-    given = [*((each, True) for each in solution.examples), *((each, False) for each in solution.also_cases)]
-    own = [case for each in given if (case := draws.complete(draws.by_chance(0) | draws.given(*each)))]
+    own = [case for each in draws.always() if (case := draws.complete(draws.by_chance(0) | each))]
     random = random_outputs(solver, [*wide[::5], *small[::5]])
     _refuse_private_chance(solver, wide[-4:])
     names = {name for case in (*small[:8], *wide[-8:]) for name in solver.outputs(case)}

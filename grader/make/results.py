@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from grader.authoring.functions import Draws
-from grader.authoring.search import Search, all_theories, call_of
+from grader.authoring.search import Search, call_of
 from grader.drivers.code import Case
 from grader.drivers.compare import close
 from grader.drivers.function import Outputs
@@ -57,7 +57,7 @@ def theories_of(check: Check, examples: list[Case]) -> list[Theory]:
         )
     ]
     theories = []
-    for theory in all_theories(check):
+    for theory in check.all_theories():
         if limits := theory.limits:
             fixed = (
                 each for each in constants if limits[0] <= each <= limits[1] and (limits[0] > 0) != (abs(each) == 1)

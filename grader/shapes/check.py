@@ -175,14 +175,17 @@ class Check:
                 elif broken[0] and broken[0].mistake:
                     refused += [Theory((broken[0].mistake,), rule) for rule in rules[:1]]
         if self.allowed:
-            theories = (each for slips in (False, True) for tier in self.theories(self.rule, slips) for each in tier)
-            accepted += [Reading(each.rule, []) for each in theories if each.mistakes[0].id in self.allowed]
+            accepted += [Reading(each.rule, []) for each in self.all_theories() if each.mistakes[0].id in self.allowed]
         return accepted, refused
 
     def theories(self, rule: Any, is_slip: bool = False) -> list[list[Theory]]:
         """Single mistakes, in the order in which they are believed: the lab's own, the library's, those with a number
         to fit, and those that allow several outcomes, which fit more easily."""
         return self._cached((rule, is_slip), lambda: self._theories(rule, is_slip))
+
+    def all_theories(self) -> Iterator[Theory]:
+        """Of its own rule: the mistakes, and then the slips."""
+        return (each for is_slip in (False, True) for tier in self.theories(self.rule, is_slip) for each in tier)
 
     def _theories(self, rule: Rule, is_slip: bool) -> list[list[Theory]]:
         tiers: list[list[Theory]] = [[], [], [], []]

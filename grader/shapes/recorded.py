@@ -98,9 +98,7 @@ class FromRecords(Check):
         return tiers
 
     def nameable(self, id: str = "") -> list[Mistake]:
-        recorded = (
-            each.mistakes[0] for slips in (False, True) for tier in self.theories(self.rule, slips) for each in tier
-        )
+        recorded = (each.mistakes[0] for each in self.all_theories())
         return [each for each in (*recorded, *self.library) if id in ("", each.id)]
 
     def illustration(self, theory: Theory, call: Call, constant: float) -> Example | None:
