@@ -17,8 +17,8 @@ from grader.submission.read import Submission
 SHORTEST_TELLING_LINE = 25
 
 
-def program_for(submission: Submission, wanted: Set[str] | None, withheld: Set[str] = frozenset()) -> Program:
-    return Program(submission, Outline(submission.cells), wanted, withheld)
+def program_for(submission: Submission, wanted: Set[str] | None) -> Program:
+    return Program(submission, Outline(submission.cells), wanted, frozenset())
 
 
 def given_code(solved: Solved, names: Set[str]) -> str:

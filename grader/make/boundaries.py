@@ -1,6 +1,5 @@
 """Where a result is a choice or a bin, a wrong formula shows only near the inputs at which the result changes."""
 
-from collections.abc import Iterator
 from itertools import islice
 
 from grader.authoring.functions import Draws
@@ -31,13 +30,11 @@ def _either_side(solver: Solver, draws: Draws, case: Case, seed: int) -> list[Ca
     def at(share: float) -> Case:
         return with_leaves(case, {path: round(x + share * (end[path] - x), 9) for path, x in start.items()})  # type: ignore[no-any-return]
 
-    def sides() -> Iterator[Case | None]:
-        low, high = 0.0, 1.0
-        for _ in range(HALVINGS):
-            middle = (low + high) / 2
-            low, high = (middle, high) if solver.outputs(at(middle))[RESULT] == first else (low, middle)
-        shares = max(low - MARGIN, 0), min(high + MARGIN, 1)
-        return (draws.complete(at(share) | {"is_near_a_boundary": True}) for share in shares)
-
-    first = solver.outputs(case)[RESULT]
-    return [*filter(None, sides())] if solver.outputs(at(1))[RESULT] != first else []
+    first, low, high = solver.outputs(case)[RESULT], 0.0, 1.0
+    if solver.outputs(at(1))[RESULT] == first:
+        return []
+    for _ in range(HALVINGS):
+        middle = (low + high) / 2
+        low, high = (middle, high) if solver.outputs(at(middle))[RESULT] == first else (low, middle)
+    sides = (at(share) | {"is_near_a_boundary": True} for share in (max(low - MARGIN, 0), min(high + MARGIN, 1)))
+    return [*filter(None, map(draws.complete, sides))]

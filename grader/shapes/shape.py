@@ -33,10 +33,12 @@ class CallList(list[Call]):
         return answers[question]
 
     def followed_by(self, more: "CallList") -> "CallList":
+        if not more:
+            return self
         latest = vars(self).get("latest")
         if not latest or latest[0] is not more:
             latest = vars(self)["latest"] = more, CallList([*self, *more])
-        return latest[1] if more else self
+        return latest[1]
 
 
 Calls = defaultdict[str, CallList]  # by kind: each check looks at one kind
